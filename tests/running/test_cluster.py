@@ -50,6 +50,11 @@ def test_data_is_unpacked_once_on_each_worker_even_over_several_maps(job, tmp_pa
     assert sorted(lines_in(tmp_path / "arrivals")) == sorted(processes)
 
 
+def test_as_many_tasks_as_workers_go_one_to_each(job):
+    found = job.map(lambda *_: {"process": os.getpid()}, None, range(2), keep=True)
+    assert len({result["process"] for result in found}) == 2
+
+
 def test_short_tasks_that_travel_together_keep_their_own_random_numbers(job):
     def draw(_, task, job):
         return {"task": task, "number": job.rng().random()}

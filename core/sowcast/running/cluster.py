@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from functools import cache, cached_property
 from importlib import import_module
 from importlib.metadata import version
-from itertools import islice
+from itertools import cycle, islice
 from typing import Any
 
 import attrs
@@ -36,7 +36,7 @@ except ImportError:
     ) from None
 
 CONNECT_SECONDS = 10
-BUNDLE_SECONDS = (0.05, 1.0)
+BUNDLE_SECONDS = (0.05, 2.0)
 
 
 @contextmanager
@@ -82,14 +82,13 @@ class Cluster:
         """Hand each task's result to ``finish`` as it arrives."""
         if not tasks:
             return
-        bundles = self._bundles(function, tasks)
+        if not (threads := self._threads()):
+            log.info("The scheduler has no workers yet. Waiting for one.")
+        bundles = self._bundles(function, tasks, len(threads))
         orders = [_Order(_release(), job.seed, job.key, _Parcel.of(its)) for its in bundles]
-        name = uuid.uuid4().hex
-        keys = [f"sowcast-{name}-{number}" for number in range(len(orders))]
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            common = self._send((function, shared))
-            futures = self._client.map(_carry_out, orders, key=keys, common=common)
+            futures = self._submit(orders, self._send((function, shared)), threads)
         try:
             for batch in distributed.as_completed(futures, loop=self._client.loop).batches():
                 job.check()
@@ -104,20 +103,39 @@ class Cluster:
             for future in futures:
                 future.release()
 
-    def _bundles(self, function: Any, tasks: Mapping[int, Any]) -> list[dict[int, Any]]:
+    def _threads(self) -> list[str]:
+        """A worker's address for each of its threads, the workers taking turns."""
+        counts: dict[str, int] = self._client.nthreads()
+        turns = range(max(counts.values(), default=0))
+        return [worker for turn in turns for worker, count in counts.items() if turn < count]
+
+    def _bundles(
+        self, function: Any, tasks: Mapping[int, Any], threads: int
+    ) -> list[dict[int, Any]]:
         """Tasks that have proved short travel together, since Dask spends milliseconds on each."""
-        if not (threads := sum(self._client.nthreads().values())):
-            log.info("The scheduler has no workers yet. Waiting for one.")
         seconds = self._task_seconds.get(function, math.inf)
         fewest, most = (int(target / seconds) for target in BUNDLE_SECONDS)
         bundles, left, remaining = [], iter(tasks.items()), len(tasks)
         while remaining > 0:
             # They shrink towards the end, so that the workers finish together.
             share = remaining // max(1, threads)
-            size = max(1, min(most, share, max(fewest, share // 3)))
+            size = max(1, min(most, share, max(fewest, share // 2)))
             bundles.append(dict(islice(left, size)))
             remaining -= size
         return bundles
+
+    def _submit(self, orders: list[_Order], common: Any, threads: list[str]) -> list[Any]:
+        name = uuid.uuid4().hex
+        keys = [f"sowcast-{name}-{number}" for number in range(len(orders))]
+        if not threads or len(orders) > 2 * len(threads):
+            return list(self._client.map(_carry_out, orders, key=keys, common=common))
+        # Dask would queue so few on the one worker that has their data, so they are dealt out.
+        return [
+            self._client.submit(
+                _carry_out, order, common, key=key, workers=worker, allow_other_workers=True
+            )
+            for order, key, worker in zip(orders, keys, cycle(threads))
+        ]
 
     def _send(self, data: Any) -> Any:
         """Make data the result of a task, which the scheduler can replace if its workers die.

@@ -65,7 +65,8 @@ class Rejection(Sampler):
                 # The tolerance tightens between fixed rounds, so the workers change nothing.
                 sizes = _round(problem, tried, self.candidates)
                 tasks = [(size, self._squared_tolerance(kept), self) for size in sizes]
-                lots = job.child("round", tried).map(_try, problem, tasks, keep=True)
+                long = sum(sizes) > _BATCHES_A_TASK * _batch(problem)
+                lots = job.child("round", tried).map(_try, problem, tasks, keep=long)
                 kept = self.best([kept, *map(Screened.restore, lots)])
                 tried += sum(sizes)
                 advance(sum(sizes))
