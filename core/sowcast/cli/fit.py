@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from sowcast import fitting
 from sowcast.cli.flags import Assignments, DataFlags, ModelFlags, RunFlags, options_from
 from sowcast.cli.terminal import print_facts
 from sowcast.data.loading import load
+from sowcast.fitting import fit as fit_model
 from sowcast.plugins.choices import split_options
 from sowcast.plugins.registry import DEFAULTS
 from sowcast.results.writing.output import open_run
@@ -38,7 +38,7 @@ def fit(
     flags = data.arguments() | how.arguments() | {"trait": trait, "model": model, "set": options}
     with open_run(out, "fit", flags, folder=False, **run.arguments()) as opened:
         dataset = load(**data.arguments(), options=reading)
-        fitted = fitting.fit(
+        fitted = fit_model(
             dataset, trait, model, **how.arguments(), options=modelling, job=opened.job
         )
         fitted.save(out)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from sowcast import growing
 from sowcast.cli.flags import Assignments, options_from
 from sowcast.cli.terminal import say_written
+from sowcast.growing import grow as grow_crop
 from sowcast.plugins.registry import DEFAULTS
 from sowcast.results.writing.output import open_run
 from sowcast.results.writing.tables import write_table
@@ -44,6 +44,6 @@ def grow(
     files = traits, environments, weather
     options = options_from(assignments)
     with open_run(out, "grow", {}, inputs=files, folder=False, seed=seed) as run:
-        table = growing.grow(*files, crop=crop, daily=daily, options=options, job=run.job)
+        table = grow_crop(*files, crop=crop, daily=daily, options=options, job=run.job)
         write_table(table, out)
     say_written(out, f"{len(table):,} rows")

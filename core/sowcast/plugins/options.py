@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 import attrs
-import cattrs
 import pandas as pd
-from cattrs.errors import CattrsError
-from cattrs.gen import make_dict_structure_fn
 
 from sowcast.data.dataset import Dataset
 from sowcast.data.genotypes import Genotypes
@@ -106,7 +101,9 @@ def options_of(component: Component, prefix: str = "") -> dict[str, Any]:
         elif isinstance(value, _DATA):
             options[key] = value
         else:
-            options[key] = _converter().unstructure(value)
+            from sowcast.plugins.conversion import strict_converter
+
+            options[key] = strict_converter().unstructure(value)
     return options
 
 
@@ -145,12 +142,14 @@ def convert_option(key: str, value: Any, declared: Any) -> Any:
         return value
     if Path in members and isinstance(value, _DATA):
         return value
+    from sowcast.plugins.conversion import MISFITS, strict_converter
+
     for member in members:
         try:
-            return _converter().structure(_listed(value, member), member)
+            return strict_converter().structure(_listed(value, member), member)
         except InputError:
             raise
-        except (ValueError, TypeError, OverflowError, CattrsError):
+        except MISFITS:
             continue
     raise InputError(f"Option {key!r} takes {in_words(declared)}, not {value!r}.")
 
@@ -173,40 +172,3 @@ def _listed(value: Any, declared: Any) -> Any:
     if isinstance(value, str | int | float):
         return [item.strip() for item in str(value).split(",") if item.strip()]
     return value
-
-
-@cache
-def _converter() -> cattrs.Converter:
-    converter = cattrs.Converter(forbid_extra_keys=True)
-    converter.register_structure_hook(int, _whole_number)
-    converter.register_structure_hook(float, _number)
-    converter.register_structure_hook(str, _text)
-    converter.register_structure_hook(bool, lambda value, _: attrs.converters.to_bool(value))
-    converter.register_structure_hook_factory(attrs.has, _record_hook)
-    converter.register_unstructure_hook(Path, lambda path: path)
-    return converter
-
-
-def _record_hook(declared: type, converter: cattrs.Converter) -> Callable[[Any, Any], Any]:
-    """Take an attrs class from a dict, or as it is."""
-    from_dict: Callable[[Any, Any], Any] = make_dict_structure_fn(declared, converter)
-    return lambda value, _: value if isinstance(value, declared) else from_dict(value, declared)
-
-
-def _whole_number(value: Any, _: type) -> int:
-    """Accept ``1e8``, as people write it, but not 2.7."""
-    if not _number(value, float).is_integer():
-        raise ValueError(value)
-    return value if isinstance(value, int) else int(float(value))
-
-
-def _number(value: Any, _: type) -> float:
-    if isinstance(value, bool) or not math.isfinite(float(value)):
-        raise ValueError(value)
-    return float(value)
-
-
-def _text(value: Any, _: type) -> str:
-    if not isinstance(value, str | int | float | Path):
-        raise TypeError(value)
-    return str(value)

@@ -9,10 +9,13 @@ import numpy as np
 from sowcast.errors import InputError
 from sowcast.running.cgroups import cgroup_settings
 
+_TRIFLE = 1 << 25
+"""Fewer bytes are granted unasked: Python and its libraries have taken more already."""
+
 
 def require_memory(size: float, what: str, remedy: str) -> None:
     """Refuse ``what`` ("GBLUP on 90,000 lines") if it needs ``size`` bytes more than can be had."""
-    if size > (available := available_memory()):
+    if size > _TRIFLE and size > (available := available_memory()):
         raise InputError(
             f"{what} needs about {_in_units(size)} of memory, and {_in_units(available)} "
             f"is available. {remedy}"

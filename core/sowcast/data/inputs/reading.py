@@ -93,10 +93,10 @@ class Reading:
         try:
             source = Source(self._path(path, "input"))
             with _plain_errors(source):
-                reader = next((one for one in self._readers if _recognises(one, source)), None)
-                return (
-                    [file for file in reader.files(source) if file.is_file()] if reader else [path]
-                )
+                of_sets = (one for one in self._readers if type(one).files is not Reader.files)
+                reader = next((one for one in of_sets if _recognises(one, source)), None)
+                files = reader.files(source) if reader else [source.path]
+                return [file for file in files if file.is_file()]
         except InputError:
             return [path] if path.is_file() else []
 

@@ -35,6 +35,8 @@ def absorbed_shares(design: Design, line_of_record: Indices, lines: Dosages) -> 
     That is the share of genetic variance that the model expects there. Evenly spaced markers
     stand for all.
     """
+    if all(len(factor.levels) == 1 for factor in design.factors):
+        return [0.0] * len(design.factors)
     stride = 1 + len(lines) * len(lines.means) // _SAMPLED_CALLS
     weights = np.bincount(line_of_record, design.weights)
     sample = lines.dense(slice(None, None, stride))

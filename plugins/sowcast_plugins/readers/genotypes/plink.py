@@ -59,7 +59,8 @@ class PlinkBed(_Plink):
     implied_suffix = ".bed"
 
     def recognises(self, source: Source) -> bool:
-        return _suffix(source) in (".bed", ".bim", ".fam", ".pgen") or source.start[:3] == MAGIC
+        with source.open() as file:
+            return _suffix(source) in (".bed", ".bim", ".fam", ".pgen") or file.read(3) == MAGIC
 
     def files(self, source: Source) -> list[Path]:
         return [part.path for part in _set_of(source)]
