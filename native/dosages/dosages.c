@@ -4,20 +4,24 @@
 
 #include "dosages.h"
 
-/* Markers taken at a time: their 16-bit sums cannot overflow, and their panels stay in cache. */
-#define DEPTH 2048
+/* A pair of markers adds at most 8 to a product, so a byte holds the sum of so many pairs, */
+#define PAIRS 31
+/* and 16 bits hold that of so many markers. */
+#define RUN (2 * PAIRS * 256)
 
-/* The block of integer products held in registers is ROWS lines by VECTORS vectors of lines. */
-#define ROWS 4
-#define VECTORS (LANES == 16 ? 4 : 2)
-#define COLUMNS (VECTORS * LANES)
+/* The block of products held in registers is ROWS lines by the lines of one vector of calls. */
+#define BYTES (4 * LANES)
+#define ROWS (LANES == 16 ? 4 : 2)
+
+/* Markers whose missing calls are taken at a time. */
+#define DEPTH 2048
 
 /* Lines whose values are held in registers while the missing calls are added. */
 #define STRIP 32
 
 typedef double pair __attribute__((vector_size(16), aligned(8), may_alias));
 typedef double doubles __attribute__((vector_size(4 * LANES), aligned(8), may_alias));
-typedef uint16_t shorts __attribute__((vector_size(4 * LANES)));
+typedef uint16_t shorts __attribute__((vector_size(BYTES), may_alias));
 
 INLINE size_t least(size_t a, size_t b) { return a < b ? a : b; }
 
@@ -54,73 +58,87 @@ void sum_by_marker(const uint8_t *calls, size_t markers, size_t width, const dou
     }
 }
 
-/* A word for each of LANES lines, whose bytes are its dosages at four markers, or 0 if missing. */
-INLINE uints four_dosages(const uint8_t *calls, size_t width) {
-    uints shifts, codes = {0};
-    for (int lane = 0; lane < LANES; lane++) shifts[lane] = 2 * lane;
-    for (int marker = 0; marker < 4; marker++) {
-        uint32_t word = 0;
-        memcpy(&word, calls + marker * width, LANES / 4);
-        codes |= ((word + (uints){0}) >> shifts & 3) << 8 * marker;
-    }
-    uints missing = codes & codes >> 1 & 0x01010101;
-    return codes ^ (missing | missing << 1);
+/* A byte for each line and pair of markers: its first dosage plus four times its second, with 0
+   for a missing call. Each pair has four rows of `width`: one for each place in a byte of calls. */
+static void fill_pairs(const uint8_t *calls, size_t width, size_t count, uint8_t *pairs) {
+    for (size_t step = 0; step < count; step++, calls += 2 * width, pairs += 4 * width)
+        for (size_t byte = 0; byte < width; byte += BYTES) {
+            shorts codes[2];
+            for (int marker = 0; marker < 2; marker++) {
+                memcpy(codes + marker, calls + marker * width + byte, BYTES);
+                codes[marker] ^= (codes[marker] & codes[marker] >> 1 & 0x5555) * 3;
+            }
+            for (int place = 0; place < 4; place++)
+                *(shorts *)(pairs + place * width + byte) =
+                    (codes[0] >> 2 * place & 0x0303) | (codes[1] >> 2 * place & 0x0303) << 2;
+        }
 }
 
-/* Lay out such words as panels of COLUMNS lines, each with `steps` fours of markers in turn. */
-static void fill_panels(const uint8_t *calls, size_t width, size_t steps, uints *panels) {
-    for (size_t step = 0; step < steps; step++, calls += 4 * width)
-        for (size_t vector = 0; vector < 4 * width / LANES; vector++)
-            panels[(vector / VECTORS * steps + step) * VECTORS + vector % VECTORS] =
-                four_dosages(calls + vector * LANES / 4, width);
-}
-
-/* Multiply bytes, and add each neighbouring two. */
-INLINE shorts multiply_pairs(shorts a, shorts b) {
+/* Each byte of `pairs` times one line's pair, given that line's products with all 16 of them. */
+INLINE shorts look_up(const uint8_t products[16], shorts pairs) {
 #if LANES == 16
-    return (shorts)_mm512_maddubs_epi16((__m512i)a, (__m512i)b);
+    __m512i table = _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)products));
+    return (shorts)_mm512_shuffle_epi8(table, (__m512i)pairs);
 #elif LANES == 8
-    return (shorts)_mm256_maddubs_epi16((__m256i)a, (__m256i)b);
+    __m256i table = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)products));
+    return (shorts)_mm256_shuffle_epi8(table, (__m256i)pairs);
 #else
-    return (a << 8 | a >> 8) * b >> 8;
+    return (pairs & 0x0303) * (uint16_t)products[1] + (pairs >> 2 & 0x0303) * (uint16_t)products[4];
 #endif
 }
 
-static void multiply_panels(const uint32_t *left, const uints *right, size_t steps,
-                            double *products, size_t stride) {
-    shorts sums[ROWS][VECTORS] = {{{0}}};
-    for (size_t step = 0; step < steps; step++, left += COLUMNS, right += VECTORS)
+/* Add a block's products to `sums`, which has for each row and place its even bytes, then its odd. */
+INLINE void add_block(const uint8_t *left, size_t left_width, const uint8_t *right,
+                      size_t right_width, size_t count, uint8_t tables[16][16], shorts *sums) {
+    shorts bytes[ROWS][4] = {{{0}}};
+    for (size_t step = 0; step < count; step++, left += 4 * left_width, right += 4 * right_width)
         for (int row = 0; row < ROWS; row++)
-            for (int vector = 0; vector < VECTORS; vector++)
-                sums[row][vector] +=
-                    multiply_pairs((shorts)(left[row] + (uints){0}), (shorts)right[vector]);
+            for (int place = 0; place < 4; place++)
+                bytes[row][place] +=
+                    look_up(tables[left[row]], *(const shorts *)(right + place * right_width));
     for (int row = 0; row < ROWS; row++)
-        for (int vector = 0; vector < VECTORS; vector++) {
-            uints halves = (uints)sums[row][vector];
-            ints totals = (ints)((halves & 0xffff) + (halves >> 16));
-            for (int lane = 0; lane < LANES; lane++)
-                products[row * stride + vector * LANES + lane] += totals[lane];
+        for (int place = 0; place < 4; place++) {
+            *sums++ += bytes[row][place] & 0xff;
+            *sums++ += bytes[row][place] >> 8;
+        }
+}
+
+/* Move the sums of all blocks to the products, which have the lines in their own order. */
+static void add_sums(const shorts *sums, size_t left_width, size_t right_width, double *products) {
+    for (size_t byte = 0; byte < right_width; byte += BYTES)
+        for (size_t row = 0; row < 4 * left_width; row++, sums += 8) {
+            size_t line = 4 * (row % left_width) + row / left_width;
+            double *to = products + 4 * (line * right_width + byte);
+            for (int lane = 0; lane < BYTES / 2; lane++)
+                for (int odd = 0; odd < 2; odd++)
+                    for (int place = 0; place < 4; place++) *to++ += sums[2 * place + odd][lane];
         }
 }
 
 int add_called_products(const uint8_t *left, size_t left_width, const uint8_t *right,
                         size_t right_width, size_t markers, double *products) {
-    size_t rows = 4 * left_width, columns = 4 * right_width, depth = least(markers, DEPTH);
-    uints *left_panels = aligned_alloc(64, (rows + columns) * depth);
-    if (!left_panels) return -1;
-    uints *right_panels = left_panels + rows * depth / sizeof(uints);
-    for (size_t first = 0; first < markers; first += depth) {
-        size_t steps = least(depth, markers - first) / 4;
-        fill_panels(left + first * left_width, left_width, steps, left_panels);
-        fill_panels(right + first * right_width, right_width, steps, right_panels);
-        for (size_t column = 0; column < columns; column += COLUMNS)
-            for (size_t row = 0; row < rows; row += ROWS)
-                multiply_panels(
-                    (uint32_t *)left_panels + row / COLUMNS * steps * COLUMNS + row % COLUMNS,
-                    right_panels + column / LANES * steps, steps,
-                    products + row * columns + column, columns);
+    size_t rows = 4 * left_width, columns = 4 * right_width, size = 2 * rows * columns;
+    uint8_t tables[16][16], *left_pairs = aligned_alloc(64, (rows + columns) * PAIRS + size);
+    if (!left_pairs) return -1;
+    uint8_t *right_pairs = left_pairs + rows * PAIRS;
+    shorts *sums = (shorts *)(right_pairs + columns * PAIRS);
+    for (int a = 0; a < 16; a++)
+        for (int b = 0; b < 16; b++) tables[a][b] = a % 4 * (b % 4) + a / 4 * (b / 4);
+    for (size_t run = 0; run < markers; run += RUN) {
+        memset(sums, 0, size);
+        for (size_t first = run; first < least(run + RUN, markers); first += 2 * PAIRS) {
+            size_t count = least(PAIRS, (markers - first) / 2);
+            fill_pairs(left + first * left_width, left_width, count, left_pairs);
+            fill_pairs(right + first * right_width, right_width, count, right_pairs);
+            shorts *block = sums;
+            for (size_t byte = 0; byte < right_width; byte += BYTES)
+                for (size_t row = 0; row < rows; row += ROWS, block += 8 * ROWS)
+                    add_block(left_pairs + row, left_width, right_pairs + byte, right_width, count,
+                              tables, block);
+        }
+        add_sums(sums, left_width, right_width, products);
     }
-    free(left_panels);
+    free(left_pairs);
     return 0;
 }
 

@@ -10,7 +10,7 @@ void sum_by_marker(const uint8_t *calls, size_t markers, size_t width, const dou
                    const double *weights, double *sums);
 
 /* The next two add to `products`, which is 4 × left_width rows of 4 × right_width. Widths are
-   multiples of 16, and `markers` of 4. They return 0, or -1 for want of memory. */
+   multiples of 64, and `markers` is even. They return 0, or -1 for want of memory. */
 
 /* The products of two lines' dosages, over the markers called in both. */
 int add_called_products(const uint8_t *left, size_t left_width, const uint8_t *right,

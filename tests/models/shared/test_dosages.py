@@ -45,7 +45,7 @@ def test_any_small_shape(vector_path, seed, lines, others, markers, missing, ste
     assert_plain_products(np.random.default_rng(seed), lines, others, markers, missing, step)
 
 
-@pytest.mark.parametrize("shape", [(1030, 515, 21), (70, 9, 4099)])
+@pytest.mark.parametrize("shape", [(1030, 515, 21), (70, 9, 16_099)])
 def test_several_tiles_and_several_passes(vector_path, shape):
     assert_plain_products(np.random.default_rng(1), *shape, missing=0.08)
 

@@ -108,10 +108,10 @@ class Dosages:
 
     @cached_property
     def _tiled(self) -> _Tiles:
-        calls, spare = self.genotypes.calls, (0, -len(self.means) % 4)
+        calls, spare = self.genotypes.calls, (0, len(self.means) % 2)
         cuts = np.split(calls, range(_TILE // 4, calls.shape[1], _TILE // 4), axis=1)
         tiles = [
-            np.ascontiguousarray(np.pad(cut, (spare, (0, -cut.shape[1] % 16)))) for cut in cuts
+            np.ascontiguousarray(np.pad(cut, (spare, (0, -cut.shape[1] % 64)))) for cut in cuts
         ]
         offsets = self.times(self.means) + self.means @ self.means / 2
         return _Tiles(tiles, np.pad(self.means, spare), offsets)
@@ -149,8 +149,9 @@ def _cross_tile(shared: tuple[_Tiles, _Tiles, Floats], corner: tuple[int, int], 
         or native.lib.add_missing_products(*two, *one, markers, means, native.pointer(reverse))
     ):
         raise MemoryError
-    height, width = products[rows, columns].shape
-    tile = (tile + reverse.T)[:height, :width]
-    products[rows, columns] = tile - (left.offsets[rows, None] + right.offsets[columns])
-    if left is right:
-        products[columns, rows] = products[rows, columns].T
+    tile += reverse.T
+    found = products[rows, columns]
+    np.add(left.offsets[rows, None], right.offsets[columns], out=found)
+    np.subtract(tile[: len(found), : found.shape[1]], found, out=found)
+    if left is right and rows != columns:
+        products[columns, rows] = found.T
