@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import sowcast
 from sowcast import InputError, read_genotypes
 from sowcast.data.inputs import stored
-from sowcast.data.loading import stream_genotypes
+from sowcast.data.loading import open_genotypes
 from sowcast.interfaces import Expected
 from sowcast_plugins.readers.genotypes import disk
 from tests.readers import panels
@@ -38,7 +38,7 @@ def test_every_format_gives_the_same_calls_whole_and_in_blocks(
         whole = read_genotypes(path)
         patch.setattr(stored, "_FETCH_BYTES", 2 * frame.shape[1])
         patch.setattr(stored, "_BLOCK_LINES", 4)
-        blocks = list(stream_genotypes(path))
+        blocks = list(open_genotypes(path).blocks())
     pd.testing.assert_frame_equal(copies_of_alt(whole), frame)
     pd.testing.assert_frame_equal(pd.concat(map(copies_of_alt, blocks)), frame)
     np.testing.assert_allclose(whole.missing, frame.isna().mean())
@@ -156,7 +156,7 @@ def test_what_a_table_leaves_open_is_settled_by_other_inputs_or_options(tmp_path
         "a",
         "b",
     ]
-    (block,) = stream_genotypes(path, expected=Expected(markers=["m1"], coding="-1/0/1"))
+    (block,) = open_genotypes(path, None, Expected(markers=["m1"], coding="-1/0/1")).blocks()
     assert block.dosages().tolist() == [[1, 2], [2, 2]]
     assert dosages(tmp_path, path.read_text(), lines_in="columns", coding="0/1") == [[0, 2], [2, 2]]
     for code in "5", "Uncallable":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeAlias
@@ -18,6 +18,7 @@ from sowcast.data.inputs.joining import join, log_overview
 from sowcast.data.inputs.reading import GenotypeInput, Options, Reading, TableInput
 from sowcast.data.inputs.source import Expected, checksum
 from sowcast.data.inputs.sowings import environments_of, with_weather
+from sowcast.data.inputs.stored import StoredGenotypes
 from sowcast.data.inputs.tidying import id_columns, with_ids
 from sowcast.data.inputs.weather import daily_weather
 from sowcast.data.records import Records
@@ -34,13 +35,13 @@ __all__ = [
     "TableInput",
     "input_files",
     "load",
+    "open_genotypes",
     "read_environments",
     "read_genotypes",
     "read_lines",
     "read_records",
     "read_table",
     "read_weather",
-    "stream_genotypes",
 ]
 
 
@@ -84,17 +85,14 @@ def load(
 
 def read_genotypes(genotypes: GenotypeInput, options: Options = None) -> Genotypes:
     """All lines of a genotype file or DataFrame, in its order."""
-    return Reading(options).genotypes(genotypes, Expected()).whole()
+    return open_genotypes(genotypes, options).whole()
 
 
-def stream_genotypes(
+def open_genotypes(
     genotypes: GenotypeInput, options: Options = None, expected: Expected | None = None
-) -> Iterator[Genotypes]:
-    """Blocks of lines in the file's order, which share one table of markers.
-
-    A block's size does not grow with the number of lines.
-    """
-    return Reading(options).genotypes(genotypes, expected or Expected()).blocks()
+) -> StoredGenotypes:
+    """A file's lines and markers. Its calls are fetched in `StoredGenotypes.blocks`."""
+    return Reading(options).genotypes(genotypes, expected or Expected())
 
 
 def read_table(table: TableInput, name: str = "table", options: Options = None) -> Table:

@@ -122,7 +122,9 @@ class Job:
             job = attrs.evolve(self, key=(*self.key, index), workers=workers, alone=alone)
             finish(index, function(shared, tasks[index], job))
 
-        share_out(run, len(tasks), self._pool, threads, self._stop)
+        # Tasks side by side take back any workers that were lent to BLAS.
+        with blas.released(1) if self._alone and threads > 1 and blas.lent else nullcontext():
+            share_out(run, len(tasks), self._pool, threads, self._stop)
 
     def save(self, name: str, state: State) -> None:
         """Checkpoint a loop, replacing what this job last saved under ``name``.

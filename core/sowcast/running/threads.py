@@ -84,6 +84,11 @@ class _Blas:
         self._own_threads = 1
         self._own_setting: str | None = None
 
+    @property
+    def lent(self) -> bool:
+        """Whether a run has `released` several threads."""
+        return self._holders > 0 and os.environ.get(_SETTING, "1") != "1"
+
     @contextmanager
     def held(self) -> Iterator[None]:
         """One thread, until the last of the runs in this process ends."""

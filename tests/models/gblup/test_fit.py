@@ -12,9 +12,10 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import sowcast
-from sowcast.interfaces import Genotypes, InputError, Job, Terms, marker_table
+from sowcast.interfaces import Dataset, Genotypes, InputError, Job, Records, Terms, marker_table
 from sowcast.running import memory
 from sowcast_plugins.models.gblup.model import Gblup
+from sowcast_plugins.models.gblup.uncertainty import ExactUncertainty
 from tests.models.gblup.trials import datasets, designs, simulate, textbook, with_columns
 
 JOB = Job(workers=1)
@@ -28,6 +29,9 @@ def assert_is_textbook(data, terms, expected):
     for name in "gebv", "sd", "reliability":
         assert_allclose(getattr(found, name), expected[name][data.line_of_record], 0, 1e-6)
     assert_allclose(found.predicted, expected["fitted"], 0, 1e-6)
+    everyone = fit.predict(Dataset(data.genotypes, Records.of(data.genotypes.lines)))["yield"]
+    for name in "gebv", "sd", "reliability":
+        assert_allclose(getattr(everyone, name), expected[name], 0, 1e-6)
 
 
 @given(datasets, designs)
@@ -41,6 +45,17 @@ def test_a_fit_is_the_textbook_mixed_model(data, terms):
 def test_a_system_of_several_bands(markers):
     data, terms = simulate(1, lines=110, markers=markers, repeats=0.3), Terms("yield", se="se")
     assert_is_textbook(data, terms, textbook(data, terms))
+
+
+@pytest.mark.parametrize("ratio", [1e-9, 1, 1e9])
+def test_training_lines_have_the_errors_of_new_lines_with_their_genotypes(ratio, monkeypatch):
+    data = simulate(4, lines=1100, markers=1200, repeats=0.2)
+    fit = Gblup().fit(data, Terms("yield", ("family:block",), se="se"), JOB)
+    saved = fit.uncertainty.state() | {"ratio": ratio, "genetic_variance": 1.0}
+    uncertainty, job = ExactUncertainty.restore(saved), Job(workers=2)
+    as_trained = uncertainty.variances(uncertainty.training, job)
+    monkeypatch.setattr(ExactUncertainty, "_find", lambda _, lines: np.full(len(lines), -1))
+    assert_allclose(as_trained, uncertainty.variances(uncertainty.training, job), 1e-5, 1e-12)
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1e6])
@@ -92,6 +107,7 @@ def test_plain_messages(columns, how, message):
 def test_too_large_a_job_is_refused_with_the_estimate(monkeypatch):
     data = simulate(5, lines=400, markers=500, repeats=0)
     monkeypatch.setattr(memory, "available_memory", lambda: 1e6)
+    monkeypatch.setattr(memory, "_TRIFLE", 0)
     with pytest.raises(InputError, match="GBLUP on 400 lines and 500 markers needs about 6 MB"):
         sowcast.fit(data, "yield")
     monkeypatch.setattr(memory, "available_memory", lambda: 8e6)

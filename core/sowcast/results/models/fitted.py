@@ -20,9 +20,9 @@ from sowcast.data.loading import (
     GenotypeInput,
     Options,
     TableInput,
+    open_genotypes,
     read_environments,
     read_lines,
-    stream_genotypes,
 )
 from sowcast.data.terms import Terms
 from sowcast.errors import InputError
@@ -190,12 +190,15 @@ class FittedModel(Reported):
         )
         names = self.training.markers["name"].tolist()
         expected = Expected(markers=names, coding=self.training.coding)
-        blocks = stream_genotypes(genotypes, options, expected)
+        stored = open_genotypes(genotypes, options, expected)
         quiet = job is not None and job.quiet
-        for candidates, known in aligned_blocks(blocks, self.training, coding, min_overlap, quiet):
-            with start_job(workers=workers, job=job) as running, running.threaded_blas():
-                tables = list(scorer.tables(candidates, known))
-            yield from tables
+        blocks = aligned_blocks(stored.blocks(), self.training, coding, min_overlap, quiet)
+        with (job or Job()).progress("Scoring", len(stored.lines)) as advance:
+            for candidates, known in blocks:
+                with start_job(workers=workers, job=job) as running, running.threaded_blas():
+                    tables = list(scorer.tables(candidates, known))
+                advance(len(known))
+                yield from tables
 
     def _places(
         self, environments: EnvironmentInput | None, weather: TableInput | None, options: Options

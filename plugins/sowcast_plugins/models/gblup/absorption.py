@@ -48,13 +48,13 @@ class Absorption:
 
     def solve(self, columns: Floats) -> Floats:
         """R⁺x."""
-        solved = self._correct(columns, self._inverse_gains())
+        solved = self._correct(columns, self.inverse_gains())
         solved /= self.roots[:, None]
         return solved
 
     def transposed_solve(self, columns: Floats) -> Floats:
         """R⁺'x."""
-        return self._correct(columns / self.roots[:, None], self._inverse_gains())
+        return self._correct(columns / self.roots[:, None], self.inverse_gains())
 
     def surround(self, kinship: Floats) -> Floats:
         """R G R' as a lower triangle in Fortran order, made in the place of G."""
@@ -73,7 +73,8 @@ class Absorption:
         absorbed = self.directions[:, self.left == 0]
         return absorbed / self.roots[:, None], absorbed * self.roots[:, None]
 
-    def _inverse_gains(self) -> Floats:
+    def inverse_gains(self) -> Floats:
+        """R⁺ = diag(1 / roots) (I + S diag(these) S')."""
         return 1 / np.where(self.left > 0, self.left * (1 + self.left), -1)
 
     def _correct(self, columns: Floats, gains: Floats) -> Floats:

@@ -9,7 +9,7 @@ from sowcast.interfaces import Floats, Indices, InputError, Job
 from sowcast_plugins.models.gblup.absorption import ABSORBED, Training
 from sowcast_plugins.models.gblup.band import Band
 from sowcast_plugins.models.gblup.reml import best_ratios
-from sowcast_plugins.models.gblup.spaces import Space, runs_of, steady, steps_of
+from sowcast_plugins.models.gblup.spaces import Space, rounding_of, runs_of, steps_of
 
 
 @attrs.frozen(eq=False)
@@ -26,7 +26,8 @@ class Solution:
     def of(cls, space: Space, matrix: Floats, training: Training, job: Job) -> Solution:
         """Estimate the variances and solve, using up the lower triangle of the space's matrix."""
         refuse_absorbed(matrix, space)
-        band = Band.reduce(steady(matrix), job)
+        matrix[np.diag_indices(len(matrix))] += rounding_of(matrix)
+        band = Band.reduce(matrix, job)
         sides = band.rotate(space.right_sides(training))
         totals, lengths = (training.residuals**2).sum(axis=0), (sides**2).sum(axis=0)
 

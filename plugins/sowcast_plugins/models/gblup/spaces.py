@@ -202,7 +202,6 @@ class MarkerSpace(Space):
         return float(np.sqrt(self.kinship.scale))
 
 
-def steady(matrix: Floats) -> Floats:
-    """Add to H what rounding may have taken from it, so that H + λI is positive at any λ."""
-    matrix[np.diag_indices(len(matrix))] += 4 * np.finfo(float).eps * matrix.trace()
-    return matrix
+def rounding_of(matrix: Floats) -> float:
+    """What rounding may have taken from H: with it added, H + λI is positive at any λ."""
+    return float(4 * np.finfo(float).eps * matrix.trace())

@@ -7,12 +7,16 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from sowcast.interfaces import Floats, Job, State, require_memory
+from sowcast.interfaces import Floats, Indices, Job, State, require_memory
 from sowcast_plugins.models.gblup.absorption import Absorption
-from sowcast_plugins.models.gblup.spaces import Space, runs_of, steady, steps_of
+from sowcast_plugins.models.gblup.spaces import LineSpace, Space, rounding_of
+from sowcast_plugins.models.gblup.trained import TrainedLines
 from sowcast_plugins.models.shared.dosages import Dosages
 from sowcast_plugins.models.shared.kinship import Kinship, outbred_variance
-from sowcast_plugins.models.shared.lapack import blas, cholesky_in_place
+from sowcast_plugins.models.shared.lapack import cholesky_in_place, solve_in_place
+
+_RUN = 512
+"""Candidates in one task."""
 
 
 @attrs.define(eq=False)
@@ -30,19 +34,24 @@ class ExactUncertainty:
     _matrix: Floats | None = None
     """H, if the fit still has it."""
     _cholesky: Floats | None = attrs.field(default=None, init=False)
+    _shift: float = attrs.field(default=0.0, init=False)
+    """All that was added to the diagonal of H: λ, and a little against rounding."""
+    _trained: TrainedLines | None = attrs.field(default=None, init=False)
 
     def variances(self, candidates: Dosages, job: Job) -> Floats:
         """Each candidate's prediction error variance."""
-        variances = np.empty(len(candidates))
-        factor, diagonal = self._factor(job), self._space.kinship.own(candidates)
-        for run in runs_of(len(candidates), len(factor)):
-            block = candidates.take(np.arange(len(candidates))[run])
-            links = np.asfortranarray(self._space.links_of(block, job).T)
-            for step in steps_of(len(links), len(factor), job):
-                blas("dtrsm", "R", "L", "T", "N", *links[step].shape, 1.0, factor, links[step])
-            forms = np.einsum("ij,ij->i", links, links)
-            variances[run] = self._space.errors(diagonal[run], forms, self.ratio)
-        return self.genetic_variance * variances
+        errors, factor = np.empty(len(candidates)), self._factor(job)
+        lines = self._find(candidates)
+        order = np.argsort(lines, kind="stable")
+        new, trained = np.split(order, [(lines < 0).sum()])
+        if len(new):
+            shared = self._space, factor, self.ratio, candidates
+            errors[new] = np.concatenate(job.map(_errors, shared, _runs(new, _RUN, job)))
+        if len(trained):
+            self._trained = self._trained or TrainedLines.of(self._space, factor, self._shift, job)
+            runs = _runs(lines[trained], _RUN // 2, job)
+            errors[trained] = np.concatenate(job.map(TrainedLines.errors, self._trained, runs))
+        return self.genetic_variance * errors
 
     def state(self) -> State:
         """The training lines' calls, without their names, and how they were weighted."""
@@ -64,6 +73,20 @@ class ExactUncertainty:
         kinship = Kinship(self.training, outbred_variance(self.training.means))
         return Space.smaller(kinship, np.arange(len(self.training)), self.absorption)
 
+    @cached_property
+    def _prints(self) -> tuple[Floats, dict[float, int]]:
+        """Random effects, under which only equal genotypes have equal values, and whose each is."""
+        effects = np.random.default_rng(0).normal(size=len(self.training.means))
+        values = self.training.times(effects).tolist()
+        return effects, {value: line for line, value in enumerate(values)}
+
+    def _find(self, candidates: Dosages) -> Indices:
+        """Each candidate's place among the training lines, or −1. In marker space, all are −1."""
+        if not isinstance(self._space, LineSpace):
+            return np.full(len(candidates), -1)
+        effects, line_of = self._prints
+        return np.array([line_of.get(value, -1) for value in candidates.times(effects).tolist()])
+
     def _factor(self, job: Job) -> Floats:
         """The Cholesky factor of H + λI, computed when it is first needed."""
         if self._cholesky is None:
@@ -72,7 +95,23 @@ class ExactUncertainty:
                 size = min(self.training.genotypes.shape)
                 require_memory(8 * size**2, "Scoring with this model", "Use a larger machine.")
                 matrix = self._space.matrix(job)
-            steady(matrix)[np.diag_indices(len(matrix))] += self.ratio
+            self._shift = self.ratio + rounding_of(matrix)
+            matrix[np.diag_indices(len(matrix))] += self._shift
             cholesky_in_place(matrix, job)
             self._cholesky = matrix
         return self._cholesky
+
+
+def _runs(rows: Indices, size: int, job: Job) -> list[Indices]:
+    """Too few rows for every worker stay one task, in which the workers share each product."""
+    few = len(rows) < size * job.workers
+    return [rows] if few else np.split(rows, range(size, len(rows), size))
+
+
+def _errors(shared: tuple[Space, Floats, float, Dosages], rows: Indices, job: Job) -> Floats:
+    """Some candidates' PEV / σ²g."""
+    space, factor, ratio, everyone = shared
+    candidates = everyone.take(rows)
+    links = np.asfortranarray(space.links_of(candidates, job).T)
+    solve_in_place(factor, links, job)
+    return space.errors(space.kinship.own(candidates), np.einsum("ij,ij->i", links, links), ratio)

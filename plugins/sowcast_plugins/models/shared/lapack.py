@@ -62,6 +62,16 @@ def cholesky_in_place(matrix: Floats, job: Job) -> None:
     _wait_for(len(matrix), job, "dpotrf", "L", len(matrix), matrix)
 
 
+def solve_in_place(factor: Floats, rows: Floats, job: Job) -> None:
+    """Turn each row x into L⁻¹x, given a lower triangle L. Both are in Fortran order."""
+    for start in range(0, len(factor), _INSTANT):
+        job.check()
+        run = slice(start, start + _INSTANT)
+        solved, part = rows[:, :start], rows[:, run]
+        blas("dgemm", "N", "T", *part.shape, start, -1.0, solved, factor[run, :start], 1.0, part)
+        blas("dtrsm", "R", "L", "T", "N", *part.shape, 1.0, factor[run, run], part)
+
+
 def mirror(matrix: Floats) -> Floats:
     """Copy a square matrix's lower triangle over its upper one, in place."""
     for start in range(0, len(matrix), 128):
