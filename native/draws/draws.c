@@ -1,4 +1,3 @@
-#include "elementary.h"
 #include "random_bits.h"
 
 #include "draws.h"
@@ -22,8 +21,7 @@ static Stream stream_of(uint64_t seed) {
     return stream;
 }
 
-/* Never 0 or 1. */
-INLINE floats uniform(Stream *stream) {
+INLINE uints random_words(Stream *stream) {
     uints *s = stream->words;
     const uints bits = rotate(s[0] + s[3], 7) + s[0], shifted = s[1] << 9;
     s[2] ^= s[0];
@@ -32,24 +30,27 @@ INLINE floats uniform(Stream *stream) {
     s[0] ^= s[3];
     s[2] ^= shifted;
     s[3] = rotate(s[3], 11);
-    return (__builtin_convertvector((ints)(bits >> 9), floats) + 0.5f) * 0x1p-23f;
+    return bits;
 }
 
-/* Box and Muller (1958), with the sine of half a turn by its series. */
-INLINE floats normal(Stream *stream) {
-    const floats radius = square_root(-2 * logarithm(uniform(stream)));
-    const floats angle = (uniform(stream) - 0.5f) * 3.14159265f;
-    floats series = splat(1);
-    for (int k = 10; k > 0; k -= 2) series = 1 - angle * angle * (1.f / (k * (k + 1))) * series;
-    return radius * angle * series;
+/* Never 0 or 1. */
+INLINE floats uniform(Stream *stream) {
+    return (__builtin_convertvector((ints)(random_words(stream) >> 9), floats) + 0.5f) * 0x1p-23f;
+}
+
+INLINE void two_normals(Stream *stream, floats normals[2]) {
+    const uints length = random_words(stream), angle = random_words(stream);
+    box_muller(length, angle, normals, normals + 1);
 }
 
 /* Marsaglia and Tsang (2000), for shapes of at least 1. Lanes try again until all have a draw. */
 INLINE floats gamma_of(floats shape, Stream *stream) {
     const floats d = shape - 1.f / 3, c = 1 / square_root(9 * d);
-    floats draws = {0};
+    floats draws = {0}, normals[2];
+    int tries = 0;
     do {
-        const floats x = normal(stream), root = 1 + c * x, v = root * root * root;
+        if (tries % 2 == 0) two_normals(stream, normals);
+        const floats x = normals[tries++ % 2], root = 1 + c * x, v = root * root * root;
         const floats bound = x * x / 2 + d * (1 - v + logarithm(v));
         const ints accepted = (v > 0) & (logarithm(uniform(stream)) < bound);
         draws = where((draws == 0) & accepted, d * v, draws);
@@ -70,8 +71,11 @@ void draw_uniforms(uint64_t seed, int64_t count, float *draws) {
 
 void draw_normals(uint64_t seed, int64_t count, float *draws) {
     Stream stream = stream_of(seed);
-    for (int64_t at = 0; at < count; at += LANES)
-        store_within(draws + at, count - at, normal(&stream));
+    floats normals[2];
+    for (int64_t at = 0; at < count; at += LANES) {
+        if (at / LANES % 2 == 0) two_normals(&stream, normals);
+        store_within(draws + at, count - at, normals[at / LANES % 2]);
+    }
 }
 
 void draw_chi_squares(uint64_t seed, int64_t count, float df, const uint8_t *extra, float *draws) {

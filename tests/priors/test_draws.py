@@ -1,13 +1,18 @@
 """The kernel's random numbers, against their laws and against a plain twin of the generator."""
 
+import math
+from itertools import islice
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from sowcast_plugins.kernels import kernel
-from sowcast_plugins.priors.draws import chi_squares
+from sowcast_plugins.priors.draws import chi_squares, seed_from
+from tests.native.twins import box_muller
 
 COUNT = 200_003
+LANES = {"baseline": 4, "avx2": 8, "avx512": 16}
 
 
 def drawn(function, seed, count=COUNT):
@@ -17,7 +22,7 @@ def drawn(function, seed, count=COUNT):
     return draws[:-1].astype(float)
 
 
-def plain_first_lane(seed, lanes, count):
+def plain_first_lane(seed, lanes):
     """xoshiro128++, from the words of SplitMix64 that fall to the first lane."""
     state = []
     for k in range(1, 2 * lanes, lanes // 2):
@@ -30,18 +35,44 @@ def plain_first_lane(seed, lanes, count):
         return (x << bits | x >> 32 - bits) % 2**32
 
     a, b, c, d = state
-    for _ in range(count):
-        yield (((rotate((a + d) % 2**32, 7) + a) % 2**32 >> 9) + 0.5) / 2**23
+    while True:
+        yield (rotate((a + d) % 2**32, 7) + a) % 2**32
         a, b, c, d = a ^ b ^ d, a ^ b ^ c, a ^ c ^ (b << 9) % 2**32, rotate(b ^ d, 11)
 
 
+def plain_uniform(word):
+    return ((word >> 9) + 0.5) / 2**23
+
+
+def plain_normals(words):
+    while True:
+        yield from box_muller(next(words), next(words))
+
+
+def plain_chi_square(df, words):
+    """Twice a gamma, by Marsaglia and Tsang (2000)."""
+    d, normals = df / 2 - 1 / 3, plain_normals(words)
+    while True:
+        x = next(normals)
+        v, u = (1 + x / math.sqrt(9 * d)) ** 3, plain_uniform(next(words))
+        if v > 0 and math.log(u) < x * x / 2 + d * (1 - v + math.log(v)):
+            return 2 * d * v
+
+
 def test_uniforms_and_normals_are_those_of_the_plain_twin(vector_path):
-    lanes = {"baseline": 4, "avx2": 8, "avx512": 16}[vector_path]
-    ours = drawn("draw_uniforms", 2**52 + 1, 50 * lanes)[::lanes]
-    plain = np.array(list(plain_first_lane(2**52 + 1, lanes, 50)))
-    assert ours.tolist() == plain.tolist()
-    normals = np.sqrt(-2 * np.log(plain[::2])) * np.sin(np.pi * (plain[1::2] - 0.5))
-    assert drawn("draw_normals", 2**52 + 1, 25 * lanes)[::lanes] == pytest.approx(normals, abs=2e-5)
+    seed, lanes = 2**52 + 1, LANES[vector_path]
+    uniforms = map(plain_uniform, islice(plain_first_lane(seed, lanes), 50))
+    assert drawn("draw_uniforms", seed, 50 * lanes)[::lanes].tolist() == list(uniforms)
+    normals = list(islice(plain_normals(plain_first_lane(seed, lanes)), 25))
+    assert drawn("draw_normals", seed, 25 * lanes)[::lanes] == pytest.approx(normals, abs=2e-5)
+
+
+@pytest.mark.parametrize(("df", "extra"), [(2, False), (5, True), (300, False)])
+def test_a_chi_square_is_that_of_the_plain_twin(vector_path, df, extra):
+    for seed in range(200):
+        words = plain_first_lane(seed_from(np.random.default_rng(seed)), LANES[vector_path])
+        (ours,) = chi_squares(df, np.array([extra]), np.random.default_rng(seed))
+        assert ours == pytest.approx(plain_chi_square(df + extra, words), rel=1e-4, abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """The table of normals against its plain twin, and against the normal law."""
 
-import math
 
 import numpy as np
 import pytest
@@ -9,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from sowcast_plugins.samplers.normals import Normals
+from tests.native.twins import box_muller
 
 WORD = 2**32
 TURNS = [(10, 26), (11, 21), (13, 27), (23, 5), (6, 20), (17, 11), (25, 10), (18, 20)]
@@ -30,10 +30,7 @@ def plain_threefry(key, counter):
 
 
 def plain_normal(key, row, column):
-    length, angle = plain_threefry(key, [column, row // 4, 0, 0])[row & 2 :][:2]
-    radius = math.sqrt(-2 * math.log((length // 2 + 0.5) / 2**31)) * (-1) ** (angle & 1)
-    x = ((angle & ~3) - WORD * (angle >= 2**31)) / 2**31 * math.pi / 4
-    return radius * (math.sin(x) if bool(angle & 2) != bool(row & 1) else math.cos(x))
+    return box_muller(*plain_threefry(key, [column, row // 4, 0, 0])[row & 2 :][:2])[row & 1]
 
 
 def test_the_twin_gives_the_published_answer():
