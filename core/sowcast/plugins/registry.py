@@ -58,6 +58,11 @@ def entries(kind: str = "", name: str = "") -> dict[tuple[str, str], Entry]:
     return _discover(points)
 
 
+def distributions() -> set[str]:
+    """The names of those that have plugins. None is loaded."""
+    return {distribution for distribution, _ in _installed()}
+
+
 @cache
 def _installed() -> tuple[tuple[str, EntryPoint], ...]:
     """The entry points with their distributions' names, the built-in ones first."""

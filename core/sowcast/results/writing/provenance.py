@@ -18,7 +18,7 @@ import numpy as np
 from sowcast.data.inputs.source import checksum
 from sowcast.data.loading import input_files
 from sowcast.errors import InputError
-from sowcast.plugins.registry import entries
+from sowcast.plugins.registry import distributions
 from sowcast.running.invocation import invocation
 
 RECORD = "run.json"
@@ -106,11 +106,5 @@ def _stamp(file: Path) -> tuple[int, int] | None:
 
 
 def _versions() -> dict[str, str]:
-    names = {
-        "sowcast",
-        "numpy",
-        "scipy",
-        "pandas",
-        *(its.distribution for its in entries().values()),
-    }
+    names = {"sowcast", "numpy", "scipy", "pandas", *distributions()}
     return {"python": platform.python_version()} | {name: version(name) for name in sorted(names)}
