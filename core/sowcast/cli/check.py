@@ -21,7 +21,9 @@ def check(*, data: DataFlags, out: Path | None = None, assignments: Assignments 
         findings = verb.check(**data.arguments(), options=options)
     else:
         with open_run(out, "check", data.arguments() | {"set": options}) as run:
-            run.write(findings := verb.check(**data.arguments(), options=options))
+            with run.job.threaded_blas():
+                findings = verb.check(**data.arguments(), options=options)
+            run.write(findings)
     print_sections(findings.sections)
     if out:
         say_written(out)

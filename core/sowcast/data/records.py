@@ -42,8 +42,11 @@ class Records(Table):
         keys = [_ranks(self.labels(name)) for name in first]
         if self.cells.duplicated(first).any():
             for name in rest:
-                numbers = plain_numbers(self.cells[name])
-                keys += [numbers, _ranks(np.where(np.isnan(numbers), self.labels(name), ""))]
+                rows, distinct = pd.factorize(self.cells[name], use_na_sentinel=False)
+                words = Table(pd.DataFrame({name: distinct}), self.source)
+                numbers = plain_numbers(words.cells[name])
+                texts = _ranks(np.where(np.isnan(numbers), words.labels(name), ""))
+                keys += [numbers[rows], texts[rows]]
         return self.take(np.lexsort(keys[::-1]))
 
 

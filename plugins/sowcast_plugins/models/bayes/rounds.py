@@ -24,6 +24,8 @@ STEP = 100
 PATIENCE = 1200
 """Until this sweep, chains also wait for the prior's parameters: while those drift, predictions
 may only seem to stand still."""
+FEW_CALLS = 1_500_000
+"""Below this, a sweep is mostly Python, and chains on several threads only hold each other up."""
 
 
 @attrs.frozen(eq=False)
@@ -55,6 +57,8 @@ def sample(
     regression: Regression, chains: int, ends: Sequence[int], draws: int, job: Job
 ) -> Posterior:
     """Run the chains through the burn-in and rounds that `ends` marks, or until they settle."""
+    if regression.panel.lines * regression.panel.markers < FEW_CALLS:
+        job = attrs.evolve(job, workers=1)
     states = [Chain.start(regression, job.rng("start", chain)).state() for chain in range(chains)]
     window: deque[list[State]] = deque(maxlen=WINDOW)
     share = -(-draws // (WINDOW * chains))

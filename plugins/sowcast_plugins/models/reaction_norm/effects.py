@@ -53,7 +53,7 @@ class Effects:
             misses[rows] -= lines[layout.line[rows]] @ slopes
         misses[:, 0] = layout.values
 
-        factor = layout.covariance(variances)
+        factor = layout.covariance(variances, job)
         cholesky_in_place(factor, job)
         weights = np.asfortranarray(misses)
         lapack("dpotrs", "L", *weights.shape, factor, weights)

@@ -82,17 +82,20 @@ class Layout:
         """K, lines × lines."""
         return variances.additive * self.additive + variances.dominance * self.dominance
 
-    def covariance(self, variances: Variances) -> Floats:
+    def covariance(self, variances: Variances, job: Job) -> Floats:
         """The lower triangle of V, in Fortran order. It is built in strips, to spare memory."""
         genomic = self.genomic(variances).take(self.line, axis=1)
         interaction = variances.interaction(self.likeness).take(self.environment, axis=1)
         shared = variances.environment(self.likeness).take(self.environment, axis=1)
         upper = np.zeros((len(self.values), len(self.values)))
-        for start in range(0, len(upper), _STRIP):
+
+        def fill(_: None, start: int, __: Job) -> None:
             rows = slice(start, start + _STRIP)
             line, place = self.line[rows], self.environment[rows]
             strip = genomic[line, start:] * interaction[place, start:] + shared[place, start:]
             upper[rows, start:] = strip + (FIXED_VARIANCE * self.fixed[rows]) @ self.fixed[start:].T
+
+        job.map(fill, None, range(0, len(upper), _STRIP))
         upper[np.diag_indices_from(upper)] += variances.residual * self.noise
         return upper.T
 
@@ -141,7 +144,7 @@ def estimate(layout: Layout, job: Job) -> Variances:
 
 def _score(variances: Variances, block: Layout, job: Job) -> tuple[float, Floats, Floats]:
     """The log-likelihood, its gradient, and the average information."""
-    factor = block.covariance(variances)
+    factor = block.covariance(variances, job)
     cholesky_in_place(factor, job)
     determinant = 2 * np.log(factor.diagonal()).sum()
     lapack("dpotri", "L", len(factor), factor)
