@@ -61,6 +61,13 @@ def test_the_index_the_gains_and_the_differences_from_checks():
     assert gains == pytest.approx({"yield": 400 - 100, "protein": -2 - 0.6})
 
 
+def test_the_answer_names_the_environments():
+    both = [predictions("yield", [3, 0], 9, ["a", "b"], environment=name) for name in "XY"]
+    assert sowcast.select(both, 1).outcome.answer.endswith("mean of 2 environments: X, Y.")
+    assert sowcast.select(both, 1, environment="Y").outcome.answer.endswith("That is in Y.")
+    assert "That is" not in sowcast.select(YIELD, 1).outcome.answer
+
+
 def test_environments_are_averaged_unless_named_and_a_rich_one_favours_nobody():
     rich = predictions("yield", [3, 0], 100, ["a", "b"], environment="rich")
     poor = predictions("yield", [-1, 4, 1.5], 10, ["a", "b", "c"], environment="poor")

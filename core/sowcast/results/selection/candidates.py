@@ -36,6 +36,11 @@ def candidates_of(tables: Sequence[pd.DataFrame], environments: Sequence[str] = 
     return {trait: table.reindex(ids) for trait, table in by_trait.items()}
 
 
+def environments_of(tables: Sequence[pd.DataFrame]) -> list[str]:
+    """The environments that tables of `read_predictions` name."""
+    return sorted({name for table in tables for name in table["environment"].unique()} - {""})
+
+
 def most_records(candidates: Candidates) -> pd.Series[float]:
     """Each line's training records, for the trait that has most."""
     return pd.concat([table["records"] for table in candidates.values()], axis=1).max(axis=1)

@@ -11,7 +11,12 @@ from sowcast.arrays import Labels
 from sowcast.data.genotypes import Genotypes
 from sowcast.data.table import Table
 from sowcast.errors import InputError, some_of
-from sowcast.results.selection.candidates import Candidates, most_records
+from sowcast.results.selection.candidates import (
+    Candidates,
+    candidates_of,
+    environments_of,
+    most_records,
+)
 from sowcast.results.selection.criteria import Criteria, Quota
 from sowcast.results.selection.findings import Selection
 from sowcast.results.selection.relatedness import RelativeFinder
@@ -21,9 +26,13 @@ _LEAST_RELIABILITY = 0.01
 
 
 def choose(
-    candidates: Candidates, criteria: Criteria, lines: Table | None, genotypes: Genotypes | None
+    predictions: Sequence[pd.DataFrame],
+    criteria: Criteria,
+    lines: Table | None,
+    genotypes: Genotypes | None,
 ) -> Selection:
-    """Apply the criteria. Lines with equal indices stand in the order of their IDs."""
+    """Apply the criteria to tables of `read_predictions`. Equal lines stand in order of ID."""
+    candidates = candidates_of(predictions, criteria.environment)
     limit = criteria.max_relatedness
     if limit is not None and genotypes is None:
         raise InputError("A limit on relatedness needs the lines' genotypes.")
@@ -55,6 +64,7 @@ def choose(
     return Selection(
         criteria=criteria,
         weights=weights,
+        environments=list(criteria.environment) or environments_of(predictions),
         candidates=candidates,
         index=pool,
         ids=ids[taken].tolist(),

@@ -14,6 +14,7 @@ import pandas as pd
 from sowcast.arrays import Floats
 from sowcast.data.genotypes import Genotypes
 from sowcast.data.table import Table
+from sowcast.errors import some_of
 from sowcast.results.predicting.scoring import YEAR_COLUMNS
 from sowcast.results.reporting.sections import Outcome, Plot, Reported, Section
 from sowcast.results.selection.candidates import Candidates, most_records
@@ -36,6 +37,8 @@ class Selection(Reported):
 
     criteria: Criteria
     weights: Mapping[str, float]
+    environments: Sequence[str]
+    """Those that the predictions were averaged over, if they name any."""
     doubts: Sequence[str]
     _candidates: Candidates
     _index: pd.Series[float]
@@ -177,8 +180,13 @@ class Selection(Reported):
         kind = "untested lines" if self.criteria.untested else "lines"
         return (
             f"Chose {len(self._ids):,} of {len(self._index):,} {kind}, led by {self._ids[0]}. "
-            f"Their expected gain over the average candidate is {gains}."
+            f"Their expected gain over the average candidate is {gains}.{self._where()}"
         )
+
+    def _where(self) -> str:
+        if (count := len(self.environments)) > 1:
+            return f" That is the mean of {count:,} environments: {some_of(self.environments)}."
+        return "".join(f" That is in {name}." for name in self.environments)
 
     def _cost(self) -> str:
         if self.diversity is None or len(self.diversity) == 1 or len(self._ids) == 1:

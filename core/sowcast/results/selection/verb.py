@@ -11,7 +11,7 @@ import pandas as pd
 from sowcast.data.loading import GenotypeInput, Options, TableInput, read_genotypes, read_lines
 from sowcast.data.table import Table
 from sowcast.errors import InputError
-from sowcast.results.selection.candidates import candidates_of, read_predictions
+from sowcast.results.selection.candidates import read_predictions
 from sowcast.results.selection.choice import choose
 from sowcast.results.selection.criteria import Criteria
 from sowcast.results.selection.findings import Selection
@@ -79,11 +79,11 @@ def select(
     if isinstance(predictions, str | os.PathLike | pd.DataFrame | Table):
         predictions = [predictions]
     tables = [read_predictions(table, options) for table in predictions]
-    candidates = candidates_of(tables, criteria.environment)
+    traits = list(dict.fromkeys(trait for table in tables for trait in table["trait"].unique()))
     for table in () if criteria.weight else tables:
-        _refuse_to_guess(table, criteria.weights(candidates))
+        _refuse_to_guess(table, criteria.weights(traits))
     return choose(
-        candidates,
+        tables,
         criteria,
         None if lines is None else read_lines(lines, options),
         None if genotypes is None else read_genotypes(genotypes, options),

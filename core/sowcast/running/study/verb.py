@@ -15,7 +15,7 @@ from sowcast.data.dataset import Dataset
 from sowcast.errors import InputError
 from sowcast.fitting import fit
 from sowcast.results.models.fitted import FittedModel
-from sowcast.results.selection.candidates import candidates_of, read_predictions
+from sowcast.results.selection.candidates import read_predictions
 from sowcast.results.selection.choice import choose
 from sowcast.results.selection.findings import Selection
 from sowcast.results.writing.output import open_run
@@ -193,5 +193,5 @@ def _select(plan: StudyPlan, data: Dataset, predictions: pd.DataFrame) -> Select
     if criteria.environment and (predictions["environment"].fillna("") == "").all():
         log.warning("The best models rank the lines alike in every environment.")
         criteria = attrs.evolve(criteria, environment=())
-    candidates = candidates_of([read_predictions(predictions)], criteria.environment)
-    return choose(candidates, criteria, plan.candidate_lines or data.lines, plan.candidates)
+    tables = [read_predictions(predictions)]
+    return choose(tables, criteria, plan.candidate_lines or data.lines, plan.candidates)
