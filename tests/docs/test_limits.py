@@ -21,6 +21,8 @@ MEMORY = "of memory, and"
 OVERSIZE = {
     FIT: MEMORY,
     FIT.replace("fit", "cv") + " --scheme kfold": MEMORY,
+    FIT.replace("fit", "cv") + " --scheme group-group --by plot --model lasso": MEMORY,
+    FIT.replace("fit", "cv") + " --scheme group-group --by block --model lasso": "predictions",
     f"{FIT} --model bayes-b --set draws=100000": MEMORY,
     f"{FIT} --model bayes-b --fixed plot": MEMORY,
     f"{FIT} --model reaction-norm {SEASONS}": MEMORY,
@@ -30,6 +32,7 @@ OVERSIZE = {
     f"select large.csv --n {LINES} --genotypes large.bed": MEMORY,
     "simulate genebank --accessions 500000 --markers 1000000": MEMORY,
     "ancestry --genotypes large.bed --k 51": "50",
+    "ancestry --genotypes many.bed --k 5": MEMORY,
 }
 
 
@@ -41,8 +44,10 @@ def folder(tmp_path_factory):
     pd.DataFrame(
         {"id": write_plink(folder / "large", LINES, LINES), "environment": "trial_2008"}
         | {"y": values, "AM": values, "plot": np.arange(LINES) % 6000}
+        | {"block": np.arange(LINES) % 200}
         | {"trait": "y", "predicted": values, "gebv": values - 1000}
     ).to_csv(folder / "large.csv", index=False)
+    write_plink(folder / "many", 100_000, 100)
     return folder
 
 

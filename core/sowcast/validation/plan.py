@@ -14,7 +14,9 @@ from sowcast.errors import InputError
 from sowcast.interfaces.model import GPModel
 from sowcast.interfaces.scheme import MIN_TRAINING_LINES, CVScheme, Fold
 from sowcast.running.job import Job
+from sowcast.running.memory import require_memory
 from sowcast.running.messages import log
+from sowcast.validation.bootstrap import RESAMPLES
 from sowcast.validation.doubts import setting
 from sowcast.validation.folds import Requests, TrainingSets, check_folds
 from sowcast.validation.material import Material
@@ -22,6 +24,8 @@ from sowcast.validation.material import Material
 TEST = "test"
 """What stands for the scheme in the scores of an independent trial."""
 UNTESTED = "untested"
+
+_BYTES_A_PREDICTION = 550
 
 
 @attrs.frozen(eq=False)
@@ -87,6 +91,7 @@ def make_plan(
         {analysis: lines[analysis.usable.tobytes()] for analysis in analyses},
     )
     _refuse_if_empty(plan)
+    _refuse_if_too_large(plan, len(np.unique(line[material.grown])))
     return plan
 
 
@@ -130,6 +135,19 @@ def _usable_part(split: Split, usable: Mask) -> Split:
     records = split.requests.record
     kept = usable[records] & (split.groups[records] != "")
     return attrs.evolve(split, requests=split.requests.where(kept))
+
+
+def _refuse_if_too_large(plan: Plan, lines: int) -> None:
+    predictions = sum(
+        len(split.requests.record) * len(analysis.columns)
+        for analysis, splits in plan.splits.items()
+        for split in splits
+    )
+    require_memory(
+        _BYTES_A_PREDICTION * predictions + RESAMPLES * lines,
+        f"Scoring {predictions:,} predictions of {lines:,} lines",
+        "Validate fewer traits, models, schemes or groupings at a time.",
+    )
 
 
 def _refuse_if_empty(plan: Plan) -> None:

@@ -8,7 +8,16 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from sowcast.interfaces import CVScheme, Dataset, Fold, Indices, Labels, log, some_of
+from sowcast.interfaces import (
+    CVScheme,
+    Dataset,
+    Fold,
+    Indices,
+    Labels,
+    log,
+    require_memory,
+    some_of,
+)
 from sowcast_plugins.schemes.members import members, shares_line, split_by
 
 
@@ -58,6 +67,9 @@ class GroupGroup(CVScheme):
 
     def split(self, data: Dataset, groups: Labels, rng: np.random.Generator) -> Iterator[Fold]:
         pools = members(groups)
+        what = f"{self.name} for every pair of {len(pools):,} groups"
+        size = len(pools) * (1000 * len(pools) + 50 * len(groups))
+        require_memory(size, what, "Choose a grouping with fewer groups.")
         for group in pools.values():
             predicted = shares_line(data, group)
             for train_group, pool in pools.items():

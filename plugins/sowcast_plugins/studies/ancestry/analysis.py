@@ -19,6 +19,7 @@ from sowcast.interfaces import (
     Section,
     log,
     pack,
+    require_memory,
     some_of,
 )
 from sowcast_plugins.studies.ancestry import report
@@ -78,6 +79,9 @@ def estimate_ancestry(
             f"The {lines} lines of {genotypes.source} cannot form {k} clusters. "
             f"Give a K from 1 to {min(lines, MOST_CLUSTERS)}."
         )
+    size = lines * len(genotypes.markers) / 4 + 8000 * lines
+    what = f"The ancestry of {lines:,} lines at {len(genotypes.markers):,} markers"
+    require_memory(size, what, "Thin the markers, or take fewer lines.")
     by_id = np.argsort(genotypes.lines, kind="stable")
     panel = _informative(_whole_calls(genotypes)).take_lines(by_id)
     doubts, errors = [], []
