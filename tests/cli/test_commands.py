@@ -168,3 +168,20 @@ def test_help_lists_every_command_and_imports_no_numerical_library():
     code = "import sys, sowcast.cli; sowcast.cli.main(); assert 'numpy' not in sys.modules"
     shown = subprocess.run([sys.executable, "-c", code, "--help"], capture_output=True, check=True)
     assert all(name.encode() in shown.stdout for name in COMMANDS)
+
+
+@pytest.mark.parametrize(
+    ("command", "hint"),
+    [
+        ("fit --trait yeild", "yield"),
+        ("fit --trait yield --model gblpu", "gblup"),
+        ("cv --trait yield --trait yeild --scheme kfold", "yield"),
+        ("cv --trait yield --scheme kfodl", "kfold"),
+    ],
+)
+def test_a_misspelt_name_is_refused_before_the_genotypes_are_read(command, hint, tmp_path, capsys):
+    (trials := tmp_path / "trials.csv").write_text("id,yield\na,1\nb,2\n")
+    (unreadable := tmp_path / "lines.vcf").touch()
+    files = ["--genotypes", unreadable, "--phenotypes", trials, "--out", tmp_path / "out"]
+    assert main([*command.split(), *files]) == 2
+    assert f"Did you mean {hint!r}?" in capsys.readouterr().err

@@ -1,6 +1,5 @@
 """The table of normals against its plain twin, and against the normal law."""
 
-
 import numpy as np
 import pytest
 from hypothesis import given

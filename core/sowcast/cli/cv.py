@@ -9,8 +9,10 @@ from cyclopts import Parameter
 from sowcast.cli.flags import Assignments, DataFlags, ModelFlags, Repeated, RunFlags, options_from
 from sowcast.cli.terminal import print_outcome, say_written
 from sowcast.data.loading import load
+from sowcast.interfaces.model import GPModel
+from sowcast.interfaces.scheme import CVScheme
 from sowcast.plugins.choices import split_options
-from sowcast.plugins.registry import DEFAULTS
+from sowcast.plugins.registry import DEFAULTS, find
 from sowcast.results.writing.output import open_run
 from sowcast.running.messages import warnings_given
 from sowcast.validation.verb import cross_validate
@@ -55,6 +57,9 @@ def cv(
     untested
         Also predict the genotyped lines that have no record.
     """
+    for kind, names in (GPModel, model), (CVScheme, scheme):
+        for name in names:
+            find(kind, name)  # A misspelt name should not wait for the genotypes.
     options = options_from(assignments)
     arguments: dict[str, Any] = how.arguments() | {
         "trait": trait,
@@ -69,7 +74,7 @@ def cv(
     }
     with open_run(out, "cv", data.arguments() | arguments, **run.arguments()) as output:
         with warnings_given() as warnings:
-            dataset = load(**data.arguments(), options=split_options(options)[0])
+            dataset = load(**data.arguments(), options=split_options(options)[0], traits=trait)
         result = cross_validate(dataset, **arguments, job=output.job)
         outcome = attrs.evolve(result, doubts=[*result.doubts, *warnings]).outcome
         output.write(outcome)

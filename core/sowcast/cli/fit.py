@@ -6,8 +6,9 @@ from sowcast.cli.flags import Assignments, DataFlags, ModelFlags, RunFlags, opti
 from sowcast.cli.terminal import print_facts
 from sowcast.data.loading import load
 from sowcast.fitting import fit as fit_model
+from sowcast.interfaces.model import GPModel
 from sowcast.plugins.choices import split_options
-from sowcast.plugins.registry import DEFAULTS
+from sowcast.plugins.registry import DEFAULTS, find
 from sowcast.results.writing.output import open_run
 from sowcast.running.messages import log
 
@@ -33,11 +34,12 @@ def fit(
     out
         The model file to write, such as model.sowcast.
     """
+    find(GPModel, model)  # A misspelt name should not wait for the genotypes.
     options = options_from(assignments)
     reading, modelling = split_options(options)
     flags = data.arguments() | how.arguments() | {"trait": trait, "model": model, "set": options}
     with open_run(out, "fit", flags, folder=False, **run.arguments()) as opened:
-        dataset = load(**data.arguments(), options=reading)
+        dataset = load(**data.arguments(), options=reading, traits=trait)
         fitted = fit_model(
             dataset, trait, model, **how.arguments(), options=modelling, job=opened.job
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeAlias
@@ -23,6 +23,7 @@ from sowcast.data.inputs.tidying import id_columns, with_ids
 from sowcast.data.inputs.weather import daily_weather
 from sowcast.data.records import Records
 from sowcast.data.table import Table
+from sowcast.data.terms import Names, distinct_names
 from sowcast.data.text.names import ENVIRONMENT_NAMES
 from sowcast.errors import InputError
 
@@ -52,11 +53,14 @@ def load(
     environments: EnvironmentInput | None = None,
     weather: TableInput | None = None,
     options: Options = None,
+    *,
+    traits: Names = (),
 ) -> Dataset:
     """Read and check the inputs, which are paths or DataFrames, and join them by ID.
 
     ``options`` settle what a file leaves open, as in ``{"reader.dates": "day-first"}``.
-    Records of lines without genotypes are left out, and counted in a warning.
+    Records of lines without genotypes are left out, and counted in a warning. Any ``traits``
+    are looked for before the genotypes are read, which can take minutes.
     """
     reading = Reading(options)
     given = (genotypes, phenotypes, lines, environments, weather)
@@ -67,11 +71,13 @@ def load(
         sums = {str(file): pool.submit(checksum, file) for file in files}
         table = reading.table(phenotypes, "phenotypes")
         places = _environments(reading, environments, weather)
+        line_table = None if lines is None else reading.table(lines, "lines")
+        _require_columns(distinct_names(traits), table, line_table, places)
         likely = id_columns(table, reading.options.id_column)
         expected = Expected(lines={line for name in likely for line in table.labels(name)})
         panel = reading.genotypes(genotypes, expected).whole()
         records = _records(reading, table, panel.lines)
-        described = None if lines is None else _lines(reading, lines, panel.lines)
+        described = None if line_table is None else _lines(reading, line_table, panel.lines)
         data = attrs.evolve(
             join(panel, records, described, places),
             inputs=sorted(reading.inputs, key=lambda read: read.role != "genotypes"),
@@ -104,7 +110,8 @@ def read_table(table: TableInput, name: str = "table", options: Options = None) 
 
 def read_lines(lines: TableInput, options: Options = None, name: str = "lines") -> Table:
     """A table with one row for each line, and the text column ``id``."""
-    return _lines(Reading(options), lines, role=name)
+    reading = Reading(options)
+    return _lines(reading, reading.table(lines, name))
 
 
 def read_records(phenotypes: TableInput, options: Options = None) -> Records:
@@ -132,10 +139,17 @@ def input_files(path: Path) -> list[Path]:
     return Reading().files(path)
 
 
-def _lines(
-    reading: Reading, lines: TableInput, known: Collection[str] = (), role: str = "lines"
-) -> Table:
-    table = reading.table(lines, role)
+def _require_columns(
+    names: Iterable[str], table: Table, lines: Table | None, places: Mapping[str, Environment]
+) -> None:
+    """Refuse a name that the records neither have nor can inherit."""
+    sites = Table(pd.DataFrame([place.columns for place in places.values()]), "the environments")
+    for name in names:
+        if not any(its.find(name) for its in (table, lines, sites) if its is not None):
+            table.column(name)
+
+
+def _lines(reading: Reading, table: Table, known: Collection[str] = ()) -> Table:
     return with_ids(table, reading.options.id_column, known).one_row_each("id")
 
 

@@ -67,9 +67,8 @@ def plan_study(file: StudyFile) -> StudyPlan:
         build_all(settings, CVScheme, file.cv.scheme if file.cv else (), "scheme.").values()
     )
     ancestry = _ancestry(file, reading)
-    data = load(
-        file.genotypes, file.phenotypes, file.lines, file.environments, file.weather, reading
-    )
+    files = file.genotypes, file.phenotypes, file.lines, file.environments, file.weather
+    data = load(*files, reading, traits=file.trait)
     # Until they are estimated, stand-in clusters let the rest be checked.
     ids = data.genotypes.lines
     stand_ins = pd.Series(np.arange(len(ids)) % 2 + 1, ids)
