@@ -30,7 +30,15 @@ from sowcast.interfaces.model import INTERVAL, Fit, FoldPredictions, GPModel, Pr
 from sowcast.interfaces.prior import Calibration, Mixture, Prior
 from sowcast.interfaces.reader import MatrixOptions, Reader, ReadingOptions
 from sowcast.interfaces.returns import checked_mixture, grow_checked, sample_checked
-from sowcast.interfaces.sampler import Linearisation, Need, Particles, Posterior, Problem, Sampler
+from sowcast.interfaces.sampler import (
+    Linearisation,
+    Need,
+    Operator,
+    Particles,
+    Posterior,
+    Problem,
+    Sampler,
+)
 from sowcast.interfaces.scheme import MIN_TRAINING_LINES, CVScheme, Fold
 from sowcast.interfaces.study import Study, reader_options
 from sowcast.plugins.hooks import hookimpl
@@ -70,6 +78,7 @@ __all__ = [
     "MatrixOptions",
     "Mixture",
     "Need",
+    "Operator",
     "Outcome",
     "Output",
     "Particles",

@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, Protocol, TypeAlias
 
 import attrs
 import numpy as np
@@ -65,6 +65,12 @@ class Particles:
         return {"latents": self.latents, "extras": dict(self.extras)}
 
 
+class Operator(Protocol):
+    """A matrix, or whatever multiplies like one."""
+
+    def __matmul__(self, vectors: Floats, /) -> Floats: ...
+
+
 class Linearisation(ABC):
     """A problem's outputs at some particles, and their derivatives J by the latents.
 
@@ -85,7 +91,7 @@ class Linearisation(ABC):
     def curvature(self) -> Floats:
         """The Gauss–Newton matrix J' precision J, averaged over the particles."""
 
-    def preconditioner(self) -> Any:
+    def preconditioner(self) -> Operator:
         """Something cheap whose ``@`` is near that of (I + `curvature`)⁻¹."""
         curvature = self.curvature()
         return np.linalg.inv(np.eye(len(curvature)) + curvature)

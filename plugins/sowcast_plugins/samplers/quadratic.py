@@ -5,12 +5,10 @@ Its precision, H = I + J' precision J, is never formed: conjugate gradients solv
 
 from __future__ import annotations
 
-from typing import Any
-
 import attrs
 import numpy as np
 
-from sowcast.interfaces import Floats, Job, Linearisation, Particles, Problem
+from sowcast.interfaces import Floats, Job, Linearisation, Operator, Particles, Problem
 
 _MOST_SOLVER_STEPS = 500
 
@@ -23,7 +21,7 @@ class Quadratic:
     centre: Particles
     linear: Linearisation
     precision: Floats
-    preconditioner: Any
+    preconditioner: Operator
 
     @classmethod
     def at(cls, problem: Problem, centre: Particles) -> Quadratic:

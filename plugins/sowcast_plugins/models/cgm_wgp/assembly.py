@@ -24,7 +24,11 @@ from sowcast_plugins.models.cgm_wgp.effects import Effects
 from sowcast_plugins.models.cgm_wgp.mixtures import MarkerMixture
 from sowcast_plugins.models.cgm_wgp.noise import Noise
 from sowcast_plugins.models.cgm_wgp.problem import CropProblem
-from sowcast_plugins.models.cgm_wgp.spaces import LineSpace, MarkerSpace, SiteSpace
+from sowcast_plugins.models.cgm_wgp.spaces import (
+    LineCoordinates,
+    MarkerCoordinates,
+    SiteCoordinates,
+)
 from sowcast_plugins.models.cgm_wgp.spreads import Spreads
 from sowcast_plugins.models.cgm_wgp.trial import Trial
 from sowcast_plugins.models.shared.covariance import Covariance
@@ -89,14 +93,14 @@ class Assembly:
         )
 
     @cached_property
-    def spaces(self) -> dict[str, tuple[LineSpace | MarkerSpace, Floats]]:
+    def spaces(self) -> dict[str, tuple[LineCoordinates | MarkerCoordinates, Floats]]:
         """For the genomic effects by name: their space, and the training lines' coordinates."""
         genotypes, lines = self.trial.data.genotypes, self.trial.lines
-        spaces: dict[str, tuple[LineSpace | MarkerSpace, Floats]] = {}
+        spaces: dict[str, tuple[LineCoordinates | MarkerCoordinates, Floats]] = {}
         if not self.prior.gaussian:
-            markers = MarkerSpace(genotypes.means, float(genotypes.variances.sum()))
+            markers = MarkerCoordinates(genotypes.means, float(genotypes.variances.sum()))
             spaces["markers"] = markers, markers.coordinates(genotypes.take_lines(lines))[0]
-        space_of = partial(LineSpace.of, job=self.job, triangular="subsets" in self.needs)
+        space_of = partial(LineCoordinates.of, job=self.job, triangular="subsets" in self.needs)
         if self.prior.gaussian or self.genomic_residual:
             spaces["lines"] = space_of(Covariance.additive(genotypes, lines))
         if self.genomic_residual and (dominance := Covariance.dominance(genotypes, lines)):
@@ -104,10 +108,10 @@ class Assembly:
         return spaces
 
     @cached_property
-    def sites(self) -> tuple[SiteSpace, Floats] | None:
+    def sites(self) -> tuple[SiteCoordinates, Floats] | None:
         """The places of the training environments, if all are known and there are several."""
         environments = [self.trial.data.environment(name) for name in self.trial.seasons]
-        return SiteSpace.of(environments, self.job)
+        return SiteCoordinates.of(environments, self.job)
 
     @cached_property
     def design(self) -> Design | None:

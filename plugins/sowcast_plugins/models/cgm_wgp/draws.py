@@ -14,7 +14,12 @@ from sowcast.interfaces import Environment, Floats, Genotypes, Particles, State
 from sowcast_plugins.models.cgm_wgp.assembly import Assembly
 from sowcast_plugins.models.cgm_wgp.effects import Effects, Extras, expand
 from sowcast_plugins.models.cgm_wgp.observing import Observer
-from sowcast_plugins.models.cgm_wgp.spaces import LineSpace, MarkerSpace, SiteSpace, restore_space
+from sowcast_plugins.models.cgm_wgp.spaces import (
+    LineCoordinates,
+    MarkerCoordinates,
+    SiteCoordinates,
+    restore_space,
+)
 
 
 @attrs.frozen(eq=False)
@@ -39,8 +44,7 @@ class EffectDraws:
         coefficients, count = effects.coefficients(latents, extras), latents.shape[1]
         sd: Floats = effects.sd(extras) * np.ones(count)
         if effects.spreads.learned:
-            squares = sd**2 * (effects.shaped(latents) ** 2).sum(axis=0)
-            sd = effects.spreads.update(sd, np.array(float(effects.rank)), squares, rng)
+            sd = effects.draw_sd(latents, extras, rng)
         normals = _balanced_normals(len(effects.channels), count, rng)
         return cls(effects.channels, coefficients.astype(np.float32), sd, normals)
 
@@ -53,15 +57,15 @@ class EffectDraws:
 
 
 @attrs.frozen(eq=False, slots=False)
-class Draws:
+class CropDraws:
     """All that is needed to simulate any line anywhere, once for each draw."""
 
     centre: Floats
     """Channels × draws: the population's mean traits, then the bias of each measure."""
     effects: Mapping[str, EffectDraws]
-    spaces: Mapping[str, tuple[LineSpace | MarkerSpace, Floats]]
+    spaces: Mapping[str, tuple[LineCoordinates | MarkerCoordinates, Floats]]
     environments: Sequence[str]
-    sites: SiteSpace | None
+    sites: SiteCoordinates | None
     noise: Floats
     """Measures × environments: the mean residual variances."""
     seeds: NDArray[np.uint64]
@@ -70,7 +74,7 @@ class Draws:
     output over the training environments."""
 
     @classmethod
-    def of(cls, assembly: Assembly, particles: Particles, rng: np.random.Generator) -> Draws:
+    def of(cls, assembly: Assembly, particles: Particles, rng: np.random.Generator) -> CropDraws:
         """Turn a sampler's particles into effects."""
         problem, count, extras = assembly.problem, len(particles), particles.extras
         effects = {
@@ -156,14 +160,14 @@ class Draws:
         }
 
     @classmethod
-    def restore(cls, state: State) -> Draws:
+    def restore(cls, state: State) -> CropDraws:
         """Rebuild the draws from their `state`."""
         effects = {name: EffectDraws(**each) for name, each in state["effects"].items()}
         spaces = {
             name: (restore_space(each["space"]), each["training"])
             for name, each in state["spaces"].items()
         }
-        sites = state["sites"] and SiteSpace(**state["sites"])
+        sites = state["sites"] and SiteCoordinates(**state["sites"])
         rebuilt: State = {"effects": effects, "spaces": spaces, "sites": sites}
         return cls(**state | rebuilt)
 

@@ -76,6 +76,17 @@ class Effects:
         shaped = self.shaped(latents)
         return shaped * self.scales(extras)[: len(shaped)].astype(latents.dtype)
 
+    def squares(self, latents: Floats, extras: Extras) -> Floats:
+        """Channels × batch: the sum of squares from which `sd` is learned."""
+        squares: Floats = self.sd(extras) ** 2 * (self.shaped(latents) ** 2).sum(axis=0)
+        return squares
+
+    def draw_sd(self, latents: Floats, extras: Extras, rng: np.random.Generator) -> Floats:
+        """A new `sd` for each particle, given its effects."""
+        sd = np.broadcast_to(self.sd(extras), self.shaped(latents).shape[1:])
+        count = np.array(float(self.rank))
+        return self.spreads.update(sd, count, self.squares(latents, extras), rng)
+
     def add_to(self, channels: Floats, latents: Floats, extras: Extras, records: slice) -> None:
         """Add the effects to some records' channels × records × batch."""
         coefficients, level = self.coefficients(latents, extras), self.level[records]

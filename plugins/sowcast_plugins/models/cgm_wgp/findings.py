@@ -11,13 +11,13 @@ import pandas as pd
 
 from sowcast.interfaces import Floats, Plot, Posterior, Section, State
 from sowcast_plugins.models.cgm_wgp.assembly import Assembly
-from sowcast_plugins.models.cgm_wgp.draws import Draws
+from sowcast_plugins.models.cgm_wgp.draws import CropDraws
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def describe(assembly: Assembly, posterior: Posterior, draws: Draws, sampler: str) -> State:
+def describe(assembly: Assembly, posterior: Posterior, draws: CropDraws, sampler: str) -> State:
     """All that `sowcast show` and the report need, as a state."""
     trial, measures = assembly.trial, _measures(assembly, draws)
     means = draws.centre if assembly.calibration is None else assembly.calibration
@@ -83,7 +83,7 @@ def sections(found: State) -> list[Section]:
     ]
 
 
-def _traits(assembly: Assembly, means: Floats, draws: Draws) -> list[dict[str, Any]]:
+def _traits(assembly: Assembly, means: Floats, draws: CropDraws) -> list[dict[str, Any]]:
     return [
         {
             "trait": trait.name,
@@ -99,7 +99,7 @@ def _traits(assembly: Assembly, means: Floats, draws: Draws) -> list[dict[str, A
     ]
 
 
-def _measures(assembly: Assembly, draws: Draws) -> list[dict[str, Any]]:
+def _measures(assembly: Assembly, draws: CropDraws) -> list[dict[str, Any]]:
     first = len(assembly.traits)
     variances = [
         each.sd**2 for name, each in draws.effects.items() if name in ("environments", "sites")

@@ -27,7 +27,7 @@ from sowcast.interfaces import (
 )
 from sowcast_plugins.models.cgm_wgp import findings
 from sowcast_plugins.models.cgm_wgp.assembly import Assembly
-from sowcast_plugins.models.cgm_wgp.draws import Draws
+from sowcast_plugins.models.cgm_wgp.draws import CropDraws
 from sowcast_plugins.models.cgm_wgp.observing import Observer
 from sowcast_plugins.models.cgm_wgp.trial import environments_of
 from sowcast_plugins.models.shared.prediction import with_interval
@@ -40,7 +40,7 @@ class CropFit(Fit):
     """What ``cgm-wgp`` learned. ``found`` holds the figures of `findings.describe`."""
 
     observer: Observer
-    draws: Draws
+    draws: CropDraws
     fixed: Sequence[FixedEffects]
     """One for each measure, or none."""
     se: str | None
@@ -51,7 +51,7 @@ class CropFit(Fit):
         cls, assembly: Assembly, posterior: Posterior, sampler: str, rng: np.random.Generator
     ) -> CropFit:
         """Keep what prediction needs from a sampler's draws."""
-        trial, draws = assembly.trial, Draws.of(assembly, posterior.draws, rng)
+        trial, draws = assembly.trial, CropDraws.of(assembly, posterior.draws, rng)
         found = findings.describe(assembly, posterior, draws, sampler)
         return cls(trial.observer, draws, list(_fixed(assembly, draws)), trial.terms.se, found)
 
@@ -111,7 +111,7 @@ class CropFit(Fit):
     def restore(cls, state: State, observer: Observer) -> CropFit:
         """Rebuild a fit from its `state`."""
         fixed = [FixedEffects.restore(effects) for effects in state["fixed"]]
-        return cls(observer, Draws.restore(state["draws"]), fixed, state["se"], state["found"])
+        return cls(observer, CropDraws.restore(state["draws"]), fixed, state["se"], state["found"])
 
     def summary(self) -> dict[str, Any]:
         return dict(self.found["summary"])
@@ -155,7 +155,7 @@ class _Field:
         return np.array(np.broadcast_arrays(*figures, reliability.clip(0, 1), self.noise, immature))
 
 
-def _fixed(assembly: Assembly, draws: Draws) -> Iterator[FixedEffects]:
+def _fixed(assembly: Assembly, draws: CropDraws) -> Iterator[FixedEffects]:
     """Each measure's mean fixed effects, shifted to average zero over the training records."""
     if design := assembly.design:
         for coefficients in draws.effects["fixed"].coefficients.mean(axis=2, dtype=float).T:

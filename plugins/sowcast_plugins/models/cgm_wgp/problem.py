@@ -123,8 +123,7 @@ class CropProblem(Problem):
         for effects, rows in zip(self.effects, self.rows, strict=True):
             if effects.spreads.learned:
                 count = effects.shaped(freedom[rows, None]).sum(axis=0).clip(0.1, effects.rank)
-                squares = (effects.coefficients(latents[rows], mode.extras) ** 2).sum(axis=0)
-                sd = effects.sd(mode.extras)
+                sd, squares = effects.sd(mode.extras), effects.squares(latents[rows], mode.extras)
                 extras[effects.name] = effects.spreads.best(sd, count, squares)
                 effects.shaped(latents[rows])[:] *= sd / extras[effects.name]
         counts, squares = 1 - leverage[..., None], (self.outputs(mode) - self.observed) ** 2
@@ -176,10 +175,9 @@ class CropProblem(Problem):
         for effects, rows in zip(self.effects, self.rows, strict=True):
             shaped = effects.shaped(latents[rows])
             if effects.spreads.learned:
-                sd, count = extras[effects.name], np.array(float(effects.rank))
-                squares = sd**2 * (shaped**2).sum(axis=0)
-                extras[effects.name] = effects.spreads.update(sd, count, squares, rng)
-                shaped *= sd / extras[effects.name]
+                sd = effects.draw_sd(latents[rows], extras, rng)
+                shaped *= extras[effects.name] / sd
+                extras[effects.name] = sd
             if effects.mixture:
                 shaped[:], state = effects.mixture.update(shaped, extras, rng)
                 extras |= state

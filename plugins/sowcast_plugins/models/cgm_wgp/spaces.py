@@ -18,7 +18,7 @@ from sowcast_plugins.models.shared.sites import nearness, positions_of
 
 
 @attrs.frozen(eq=False)
-class MarkerSpace:
+class MarkerCoordinates:
     """One coordinate for each marker: for priors that tell markers apart."""
 
     means: Floats
@@ -34,7 +34,7 @@ class MarkerSpace:
 
 
 @attrs.frozen(eq=False)
-class LineSpace:
+class LineCoordinates:
     """At most one coordinate for each training line, however many markers there are.
 
     Only the training lines' values reach the data. Another line is its projection on them, plus a
@@ -45,7 +45,9 @@ class LineSpace:
     projection: Floats
 
     @classmethod
-    def of(cls, covariance: Covariance, job: Job, *, triangular: bool) -> tuple[LineSpace, Floats]:
+    def of(
+        cls, covariance: Covariance, job: Job, *, triangular: bool
+    ) -> tuple[LineCoordinates, Floats]:
         """The space, and the training lines' coordinates.
 
         These are principal components, largest first, or else ``triangular``: line i then has
@@ -67,14 +69,16 @@ class LineSpace:
 
 
 @attrs.frozen(eq=False)
-class SiteSpace:
+class SiteCoordinates:
     """The same for environments, which share an effect as far as they share a place."""
 
     positions: Floats
     projection: Floats
 
     @classmethod
-    def of(cls, environments: Sequence[Environment], job: Job) -> tuple[SiteSpace, Floats] | None:
+    def of(
+        cls, environments: Sequence[Environment], job: Job
+    ) -> tuple[SiteCoordinates, Floats] | None:
         """The space and the environments' coordinates, if all have a place and places differ."""
         positions = positions_of(environments)
         correlation = nearness(positions, positions)
@@ -89,8 +93,8 @@ class SiteSpace:
         return locate(cross, np.ones(1), self.projection)
 
 
-def restore_space(state: State) -> LineSpace | MarkerSpace:
+def restore_space(state: State) -> LineCoordinates | MarkerCoordinates:
     """Rebuild a space from its state."""
     if "projection" not in state:
-        return MarkerSpace(**state)
-    return LineSpace(Covariance.restore(state["covariance"]), state["projection"])
+        return MarkerCoordinates(**state)
+    return LineCoordinates(Covariance.restore(state["covariance"]), state["projection"])

@@ -14,7 +14,7 @@ DRAWS = 128
 
 
 @attrs.frozen(kw_only=True, eq=False)
-class Effects:
+class PosteriorEffects:
     """Each array of effects ends in an axis that holds the mean, then `DRAWS` deviations from it.
 
     A projection turns covariances with the training lines or environments into coordinates.
@@ -31,7 +31,7 @@ class Effects:
     fixed: Floats
 
     @classmethod
-    def of(cls, layout: Layout, variances: Variances, job: Job) -> Effects:
+    def of(cls, layout: Layout, variances: Variances, job: Job) -> PosteriorEffects:
         """Solve exactly. A deviation is the error in estimating effects drawn from the prior."""
         lines, line_projection = components(layout.genomic(variances), job)
         responses, interaction_projection = components(variances.interaction(layout.likeness), job)

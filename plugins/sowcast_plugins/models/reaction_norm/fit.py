@@ -21,7 +21,7 @@ from sowcast.interfaces import (
     State,
 )
 from sowcast_plugins.models.reaction_norm.climate import ITSELF, Climate
-from sowcast_plugins.models.reaction_norm.effects import Effects
+from sowcast_plugins.models.reaction_norm.effects import PosteriorEffects
 from sowcast_plugins.models.reaction_norm.variances import Variances
 from sowcast_plugins.models.shared.coordinates import locate
 from sowcast_plugins.models.shared.covariance import Covariance
@@ -43,7 +43,7 @@ class ReactionNormFit(Fit):
     line_variances: Mapping[str, float]
     """What each of them gives among the training lines, for a variance of 1."""
     climate: Climate
-    effects: Effects
+    effects: PosteriorEffects
     fixed: FixedEffects
     """Their estimates, in the trait's units."""
     fixed_basis: Floats
@@ -138,7 +138,7 @@ class ReactionNormFit(Fit):
             "variances": Variances(**state["variances"]),
             "covariances": {k: Covariance.restore(one) for k, one in state["covariances"].items()},
             "climate": Climate.restore(state["climate"]),
-            "effects": Effects(**state["effects"]),
+            "effects": PosteriorEffects(**state["effects"]),
             "fixed": FixedEffects.restore(state["fixed"]),
         }
         return cls(**state | parts)

@@ -25,7 +25,7 @@ from sowcast.interfaces import (
     require_memory,
 )
 from sowcast_plugins.models.reaction_norm.climate import Climate, Stages
-from sowcast_plugins.models.reaction_norm.effects import DRAWS, Effects
+from sowcast_plugins.models.reaction_norm.effects import DRAWS, PosteriorEffects
 from sowcast_plugins.models.reaction_norm.fit import ReactionNormFit
 from sowcast_plugins.models.reaction_norm.variances import Layout, estimate
 from sowcast_plugins.models.shared.covariance import Covariance
@@ -93,7 +93,7 @@ class ReactionNorm(GPModel):
         )
         variances = estimate(layout, job)
         with job.threaded_blas():
-            effects = Effects.of(layout, variances, job)
+            effects = PosteriorEffects.of(layout, variances, job)
         return ReactionNormFit(
             trait=terms.trait,
             scale=scale,
