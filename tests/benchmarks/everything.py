@@ -32,7 +32,16 @@ SIZES = {
     "usual": Size(1_000, 10_000, 100),
     "large": Size(10_000, 10_000, 1_000),
 }
-PEERS = ("start_up", "loading", "gblup", "validation", "bayes", "muchow", "samplers", "ancestry")
+PEERS = (
+    "start_up",
+    "loading",
+    "gblup --peer-folds 1",
+    "validation",
+    "bayes",
+    "muchow",
+    "samplers 5e7",
+    "ancestry",
+)
 
 BANK = "--genotypes bank.bed --phenotypes trials.csv"
 SEASONS = "--environments environments.csv --weather weather.csv"
@@ -153,7 +162,7 @@ def main():
     failed = []
     for name in PEERS if chosen.peers else ():
         print(f"\n## {name}\n", flush=True)
-        if subprocess.run([sys.executable, "-m", f"tests.benchmarks.{name}"]).returncode:
+        if subprocess.run([sys.executable, "-m", *f"tests.benchmarks.{name}".split()]).returncode:
             failed.append(name)
     sys.exit(f"These failed: {', '.join(failed)}." if failed else 0)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tests.benchmarks import harness
 
+TURNS = 31
 RRBLUP = """
 suppressMessages(library(rrBLUP))
 files <- commandArgs(TRUE)
@@ -22,11 +23,13 @@ def main():
     harness.report("sowcast --help", harness.sowcast("--help", repeats=3))
     with tempfile.TemporaryDirectory() as folder:
         model, data = Path(folder, "wheat.sowcast"), ["--genotypes", genotypes]
-        ours = harness.sowcast(
-            "fit", *data, "--phenotypes", phenotypes, "--trait", "env1", "--out", model, repeats=3
-        )
-        peer = harness.rscript(RRBLUP, genotypes, phenotypes, Path(folder, "fit.rds"), repeats=3)
-        harness.report("Wheat fit from the shell", ours, peer, "rrBLUP")
+        fit = "fit", *data, "--phenotypes", phenotypes, "--trait", "env1", "--out", model
+        ours, peer = [], []
+        for _ in range(TURNS):
+            ours.append(harness.sowcast(*fit))
+            peer.append(harness.rscript(RRBLUP, genotypes, phenotypes, Path(folder, "fit.rds")))
+        ours, peer = (sorted(costs)[TURNS // 2] for costs in (ours, peer))
+        harness.report("Wheat fit from the shell, the median", ours, peer, "rrBLUP")
         scored = harness.sowcast("predict", model, *data, "--out", Path(folder, "a.csv"), repeats=3)
         harness.report("Wheat predictions from the shell", scored)
 

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import io
 import logging
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, MissingArgumentError, Parameter, UnknownCommandError
 
@@ -60,8 +57,7 @@ def main(arguments: Sequence[object] | None = None) -> int:
     try:
         typed = sys.argv[1:] if arguments is None else [str(word) for word in arguments]
         with prompt_interrupts(), command_line(typed):
-            with _without_collecting() if arguments is None else nullcontext():
-                parsed = application().parse_args(typed, print_error=False, exit_on_error=False)
+            parsed = application().parse_args(typed, print_error=False, exit_on_error=False)
             command, bound, _ = parsed
             status = command(*bound.args, **bound.kwargs)
         sys.stdout.flush()
@@ -78,18 +74,6 @@ def main(arguments: Sequence[object] | None = None) -> int:
         log.removeHandler(handler)
         log.setLevel(level)
     return status or 0
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Keep the garbage collector off what is imported here: it is a fifth of a small run's time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-        atexit.register(gc.freeze)  # Nor need it search what is left at the end.
 
 
 def _describe(error: Exception) -> str:

@@ -16,7 +16,8 @@ from sowcast.interfaces import (
 )
 from sowcast_plugins.readers.genotypes.grid import Grid, Layout, TextReader, look_up
 
-_HEADER = re.compile(r"(?im)^\W*(allele|clone) ?id\b.*\bcall ?rate\b|\A\W*?(\*\"?[,;\t] ?\"?){4}")
+_HEADER = re.compile(r"(?im)^\W*(allele|clone) ?id\b.*\bcall ?rate\b")
+_STARS = re.compile(r"\W*?(\*\"?[,;\t] ?\"?){4}")
 _NAMES = ("allele_id", "clone_id", "marker_name")
 _LAST_LABELS = ("rep_avg", "reproducibility")
 _CHANGE = re.compile(r"([ACGT])>([ACGT])")
@@ -32,7 +33,7 @@ class Dart(TextReader):
     name = "dart"
 
     def recognises(self, source: Source) -> bool:
-        return bool(_HEADER.search(source.head))
+        return bool(_STARS.match(source.head) or _HEADER.search(source.head))
 
     def read(self, source: Source) -> StoredGenotypes:
         layout = Layout.of(source, is_header=lambda cells: names.is_named(cells[0], _NAMES))

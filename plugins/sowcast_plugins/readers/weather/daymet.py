@@ -18,7 +18,7 @@ class Daymet(Reader):
     reads = "weather"
 
     def recognises(self, source: Source) -> bool:
-        return bool(_HEADER.search(source.head))
+        return "yday" in source.head.lower() and bool(_HEADER.search(source.head))
 
     def read(self, source: Source) -> Table:
         lines = list(source.lines())
