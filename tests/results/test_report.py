@@ -8,6 +8,7 @@ import pytest
 import sowcast
 from sowcast.results.reporting.formats import format_cells
 from sowcast.results.reporting.sections import Outcome, Plot, Section
+from tests.docs.inputs import write_inputs
 from tests.results.browser import WIDTHS, chromium, sound_page
 
 SCRIPT, FORMULA, TRAIT = "<script>alert(1)</script>", "=1+1", "../<img src=x> $\\no^$"
@@ -109,3 +110,14 @@ def test_a_notebook_shows_the_findings_even_if_a_plot_fails(caplog):
 )
 def test_numbers_are_rounded_to_be_read(values, texts):
     assert format_cells(pd.Series(values)) == texts
+
+
+def test_every_verbs_result_shows_in_a_notebook(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_inputs(tmp_path, lines=100, markers=100, hybrids=10, trials=4)
+    data, study = sowcast.load("bank.bed", "trials.csv"), sowcast.run("study.toml")
+    validation = sowcast.cross_validate(data, "yield", scheme="kfold")
+    for result in sowcast.check(data), validation, study.fits["yield"], study.selection, study:
+        html = result._repr_html_()
+        assert html.count('<img src="data:image/png') == len(result.plots) > 0
+        assert "<html" not in html

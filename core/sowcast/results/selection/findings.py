@@ -199,9 +199,10 @@ class Selection(Reported):
             for trait in self.weights
         )
         return (
-            f"The limit on relatedness takes their mean relatedness from "
-            f"{free['mean_relatedness']:z.2f} to {limited['mean_relatedness']:z.2f}, "
-            f"and changes the gain by {changes}."
+            f"The limit takes the relatedness of the closest two from "
+            f"{free['max_relatedness']:z.2f} to {limited['max_relatedness']:z.2f}, and the mean "
+            f"from {free['mean_relatedness']:z.2f} to {limited['mean_relatedness']:z.2f}. "
+            f"It changes the gain by {changes}."
         )
 
     def _rules(self) -> str:
