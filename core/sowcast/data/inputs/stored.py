@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -63,8 +64,8 @@ class StoredGenotypes:
 
     def blocks(self) -> Iterator[Genotypes]:
         """Blocks of lines of a bounded size, each ID once."""
-        size = _whole_bytes(min(_BLOCK_LINES, _BLOCK_CALLS / len(self.markers)))
-        fetched = self._runs(_whole_bytes(_FETCH_BYTES / self._line_bytes))
+        size = _round_size(min(_BLOCK_LINES, _BLOCK_CALLS / len(self.markers)))
+        fetched = self._runs(_round_size(_FETCH_BYTES / self._line_bytes))
         return self._without_repeats(
             block for run in fetched for block in StoredGenotypes.of(run)._runs(size)
         )
@@ -104,8 +105,9 @@ class StoredGenotypes:
             )
 
 
-def _whole_bytes(lines: float) -> int:
-    return max(4, int(lines) // 4 * 4)
+def _round_size(lines: float) -> int:
+    """A power of two, which fills whole bytes and divides evenly among tiles and workers."""
+    return 1 << max(2, round(math.log2(lines)))
 
 
 def _named(markers: pd.DataFrame, source: str) -> pd.DataFrame:
