@@ -65,7 +65,7 @@ class Rejection(Sampler):
                 # The tolerance tightens between fixed rounds, so the workers change nothing.
                 sizes = _round(problem, tried, self.candidates)
                 tasks = [(size, self._squared_tolerance(kept), self) for size in sizes]
-                long = sum(sizes) > _BATCHES_A_TASK * _batch(problem)
+                long = sum(sizes) > _full_task(problem)
                 lots = job.child("round", tried).map(_try, problem, tasks, keep=long)
                 kept = self.best([kept, *map(Screened.restore, lots)])
                 tried += sum(sizes)
@@ -198,9 +198,13 @@ def _batch(problem: Problem) -> int:
     return int(np.clip(_BATCH_NUMBERS // problem.latents_for(min(6, problem.records)), 64, 1 << 16))
 
 
+def _full_task(problem: Problem) -> int:
+    return _BATCHES_A_TASK * _batch(problem)
+
+
 def _round(problem: Problem, tried: int, candidates: int) -> list[int]:
     """The sizes of the next round's tasks. Rounds start small, while the tolerance is loose."""
-    task = min(_BATCHES_A_TASK * _batch(problem), max(512, tried // 2))
+    task = min(_full_task(problem), max(512, tried // 2))
     total = min(candidates - tried, _TASKS_A_ROUND * task, max(1024, 2 * tried))
     return [min(task, total - start) for start in range(0, total, task)]
 

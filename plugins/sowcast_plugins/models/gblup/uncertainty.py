@@ -11,12 +11,9 @@ from sowcast.interfaces import Floats, Indices, Job, State, require_memory
 from sowcast_plugins.models.gblup.absorption import Absorption
 from sowcast_plugins.models.gblup.spaces import LineSpace, Space, rounding_of
 from sowcast_plugins.models.gblup.trained import TrainedLines
-from sowcast_plugins.models.shared.dosages import Dosages
+from sowcast_plugins.models.shared.dosages import TILE, Dosages
 from sowcast_plugins.models.shared.kinship import Kinship, outbred_variance
 from sowcast_plugins.models.shared.lapack import cholesky_in_place, solve_in_place
-
-_RUN = 512
-"""Candidates in one task."""
 
 
 @attrs.define(eq=False)
@@ -46,10 +43,10 @@ class ExactUncertainty:
         new, trained = np.split(order, [(lines < 0).sum()])
         if len(new):
             shared = self._space, factor, self.ratio, candidates
-            errors[new] = np.concatenate(job.map(_errors, shared, _runs(new, _RUN, job)))
+            errors[new] = np.concatenate(job.map(_errors, shared, _runs(new, TILE, job)))
         if len(trained):
             self._trained = self._trained or TrainedLines.of(self._space, factor, self._shift, job)
-            runs = _runs(lines[trained], _RUN // 2, job)
+            runs = _runs(lines[trained], TILE // 2, job)
             errors[trained] = np.concatenate(job.map(TrainedLines.errors, self._trained, runs))
         return self.genetic_variance * errors
 

@@ -13,7 +13,7 @@ from sowcast.interfaces import Floats, Genotypes, Indices, Job, State, marker_ta
 from sowcast_plugins.kernels import kernel
 from sowcast_plugins.models.shared.lapack import mirror
 
-_TILE = 512
+TILE = 512
 """Lines on a side of the block of a cross-product that one task computes."""
 _MOSTLY_CALLED = 0.85
 """The kernel pays for each missing call: below this share of calls, BLAS is faster."""
@@ -79,20 +79,20 @@ class Dosages:
         """W W_other', which takes half the work if ``other`` is this very object."""
         products = np.zeros((len(self), len(other)))
         if self._suits_kernel and other._suits_kernel:
-            left, right = range(0, len(self), _TILE), range(0, len(other), _TILE)
+            left, right = range(0, len(self), TILE), range(0, len(other), TILE)
             pairs = (
                 combinations_with_replacement(left, 2) if other is self else product(left, right)
             )
             job.map(_cross_tile, (self._tiled, other._tiled, products), list(pairs))
             return products
-        step = max(_TILE, (1 << 23) // (len(self) + len(other)))
+        step = max(TILE, (1 << 23) // (len(self) + len(other)))
         with job.threaded_blas():
             for first in range(0, len(self.means), step):
                 block = self.dense(slice(first, first + step))
                 against = block if other is self else other.dense(slice(first, first + step))
-                for start in range(0, len(self), _TILE):
+                for start in range(0, len(self), TILE):
                     job.check()
-                    end = start + _TILE
+                    end = start + TILE
                     needed = slice(end if other is self else None)
                     products[start:end, needed] += block[start:end] @ against[needed].T
         return mirror(products) if other is self else products
@@ -109,7 +109,7 @@ class Dosages:
     @cached_property
     def _tiled(self) -> _Tiles:
         calls, spare = self.genotypes.calls, (0, len(self.means) % 2)
-        cuts = np.split(calls, range(_TILE // 4, calls.shape[1], _TILE // 4), axis=1)
+        cuts = np.split(calls, range(TILE // 4, calls.shape[1], TILE // 4), axis=1)
         tiles = [
             np.ascontiguousarray(np.pad(cut, (spare, (0, -cut.shape[1] % 64)))) for cut in cuts
         ]
@@ -137,9 +137,9 @@ class _Tiles:
 
 def _cross_tile(shared: tuple[_Tiles, _Tiles, Floats], corner: tuple[int, int], job: Job) -> None:
     left, right, products = shared
-    rows, columns = (slice(start, start + _TILE) for start in corner)
+    rows, columns = (slice(start, start + TILE) for start in corner)
     native, markers = kernel("dosages"), len(left.means)
-    a, b = left.calls[rows.start // _TILE], right.calls[columns.start // _TILE]
+    a, b = left.calls[rows.start // TILE], right.calls[columns.start // TILE]
     one, two = (native.pointer(a), a.shape[1]), (native.pointer(b), b.shape[1])
     tile = np.zeros((4 * a.shape[1], 4 * b.shape[1]))
     reverse, means = np.zeros(tile.shape[::-1]), native.pointer(left.means)
