@@ -152,7 +152,7 @@ def test_environments_survive_their_state():
         "longitude": [-99, 5],
     }
     weather = pd.DataFrame(
-        {"tmin": 1, "tmax": 2, "srad": 3}, pd.date_range("2012-05-01", periods=2)
+        {"tmin": 1, "tmax": 2, "srad": 13}, pd.date_range("2012-05-01", periods=2)
     )
     first, second = (
         Environment.restore(its.state())
@@ -160,7 +160,7 @@ def test_environments_survive_their_state():
     )
     assert (first.sowing_date, first.irrigated, first.longitude) == (dt.date(2012, 5, 1), True, -99)
     assert (second.sowing_date, second.irrigated, second.initial_water) == (None, False, 1)
-    assert second.weather.loc["2012-05-02", "srad"] == 3
+    assert second.weather.loc["2012-05-02", "srad"] == 13
 
 
 def test_training_keeps_complete_records_and_counts_the_others(caplog):

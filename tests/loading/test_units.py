@@ -69,6 +69,17 @@ def test_beside_fahrenheit_a_unit_must_be_stated(bare, unit, expected):
     np.testing.assert_allclose(days[bare], expected)
 
 
+def test_radiation_that_could_be_in_either_unit_must_state_one():
+    with pytest.raises(InputError, match=r"6\.5 at most.*'srad \(kWh/m2\)' or 'srad \(MJ/m2\)'"):
+        environment(weather(Radiation=6.5))
+    for header, expected in ("srad (kWh/m2)", 23.4), ("srad (MJ/m2)", 6.5):
+        np.testing.assert_allclose(environment(weather(**{header: 6.5})).weather["srad"], expected)
+    sites = pd.concat([weather(srad=20, environment="E"), weather(srad=5, environment="F")])
+    assert environment(sites).weather["srad"].eq(20).all()
+    with pytest.raises(InputError, match=r"\(F\): srad is 5 at most"):
+        read_weather(sites)
+
+
 def test_a_header_may_state_the_order_of_a_date():
     for order, month in ("dd/mm/yyyy", 2), ("M/d/yy", 1):
         days = read_weather(pd.DataFrame({f"date ({order})": ["1/2/2019"], "tmin": 1}))[""]

@@ -21,6 +21,8 @@ from sowcast.log import log
 _FAHRENHEIT = (1 / 1.8, 32)
 _STRAY_SHARE = 0.05
 """If more of a column than this is too high, the fault is in its unit and not in some days."""
+_MOST_KWH = 10
+"""No field gets so many kWh/m² in a day, and nearly every season has a day of more MJ/m²."""
 
 
 def _temperature(end: str, in_full: str) -> Quantity:
@@ -86,6 +88,7 @@ def daily_weather(
     )
     values = _values(table, dates, matters, place)
     days = pd.DataFrame({**keys, "date": dates, **values}, table.cells.index)
+    radiation, in_use = _SRAD.find(table), set(series[matters])
     distinct = ~days.duplicated().to_numpy()
     days, matters = days[distinct], matters[distinct]
     days = days[matters | ~days.duplicated([*keys, "date"], keep=False)]
@@ -94,8 +97,8 @@ def daily_weather(
     found = {}
     for key, own in days.groupby("environment") if place else [(name, days)]:
         where = f"{table.source} ({key!s})" if place else table.source
-        if "srad" in own:
-            _warn_of_low_radiation(own["srad"], where)
+        if radiation and key in in_use:
+            _check_radiation(own["srad"], radiation, where)
         found[str(key)] = _filled(own[list(values)], fill_gaps, where)
     return found
 
@@ -224,16 +227,17 @@ def _dates(table: Table) -> pd.DatetimeIndex:
     return dates
 
 
-def _warn_of_low_radiation(srad: pd.Series, where: str) -> None:
+def _check_radiation(srad: pd.Series, column: str, where: str) -> None:
+    if not _SRAD.unit(column) and 0 < srad.max() < _MOST_KWH:
+        raise InputError(
+            f"{where}: {column} is {srad.max():g} at most, so it could be in kWh/m² as well as in "
+            "MJ/m². Call the column 'srad (kWh/m2)' or 'srad (MJ/m2)', and give all its rows in "
+            "that unit."
+        )
     if len(dark := srad.index[srad == 0]):
         log.warning(
             f"{where}: srad is 0 on {some_of(day.date() for day in dark)}, so nothing grows then. "
             "If that is a gap, leave it empty and give --set reader.fill_gaps=DAYS."
-        )
-    if srad.count() >= 90 and srad.max() < 10:
-        log.warning(
-            f"{where}: srad never reaches 10 MJ/m² a day. If it is in kWh/m², "
-            "call the column 'srad (kWh/m2)'."
         )
 
 

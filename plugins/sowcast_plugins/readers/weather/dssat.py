@@ -35,6 +35,7 @@ class Dssat(Reader):
                 days.append((number, _cells(line, columns, f"{source}, row {number}")))
         header = list(dict.fromkeys(name for _, day in days for name in day)) or ["DATE"]
         body: list[Row] = [(number, [day.get(name, "") for name in header]) for number, day in days]
+        header = ["SRAD (MJ/m2)" if name == "SRAD" else name for name in header]
         return framed(header, body, source, "")
 
 
