@@ -152,10 +152,8 @@ def test_h_is_a_heterozygote_and_other_codes_are_missing(tmp_path, calls, dosage
 
 def test_what_a_table_leaves_open_is_settled_by_other_inputs_or_options(tmp_path):
     path = save(tmp_path, ",a,b\nm1,0,1\nm2,1,1\n")
-    assert list(sowcast.load(path, pd.DataFrame({"id": ["a"], "y": 1})).genotypes.lines) == [
-        "a",
-        "b",
-    ]
+    data = sowcast.load(path, pd.DataFrame({"id": ["a"], "y": 1}), options={"reader.coding": "0/1"})
+    assert list(data.genotypes.lines) == ["a", "b"]
     (block,) = open_genotypes(path, None, Expected(markers=["m1"], coding="-1/0/1")).blocks()
     assert block.dosages().tolist() == [[1, 2], [2, 2]]
     assert dosages(tmp_path, path.read_text(), lines_in="columns", coding="0/1") == [[0, 2], [2, 2]]
@@ -228,3 +226,15 @@ def test_an_id_in_two_families_is_two_lines_as_advised(tmp_path):
         read_genotypes(path := save(tmp_path, files))
     read = read_genotypes(path, {"reader.plink_id": "fid_iid"})
     assert (list(read.lines), read.dosages().tolist()) == (["F_a", "G_a"], [[0], [1]])
+
+
+@pytest.mark.parametrize("form", ["table", "hapmap", "frame"])
+def test_a_table_of_0_and_1_has_to_say_what_1_means(tmp_path, form):
+    frame = panel().clip(upper=1)
+    write = {"table": panels.table, "hapmap": panels.hapmap}.get(form)
+    given = save(tmp_path, write(frame, panels.fixed(0, 1, 2, "NA"))) if write else frame
+    with pytest.raises(InputError, match=r"homozygote.*coding=0/1\. .*heterozygote.*coding=0/1/2"):
+        read_genotypes(given)
+    for coding, copies in ("0/1", 2), ("0/1/2", 1):
+        found = read_genotypes(given, {"reader.coding": coding}).dosages()
+        np.testing.assert_equal(found, copies * frame.to_numpy())

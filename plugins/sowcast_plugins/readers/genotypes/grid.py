@@ -54,7 +54,9 @@ class TextReader(Reader):
 
     missing_call: tuple[str, ...] = option((), "Other codes of a missing call.")
 
-    def options(self, coding: Literal["0/1/2", "copies"] | None = None) -> MatrixOptions:
+    def options(
+        self, coding: Literal["0/1/2", "-1/0/1", "0/1", "copies"] | None = None
+    ) -> MatrixOptions:
         """What a `Grid` of this format is read with."""
         return MatrixOptions(missing_call=self.missing_call, coding=coding)
 

@@ -1,10 +1,11 @@
 """HapMap text, as TASSEL and GAPIT use it."""
 
 import re
+from typing import Literal
 
 import attrs
 
-from sowcast.interfaces import InputError, Source, StoredGenotypes, names
+from sowcast.interfaces import InputError, Source, StoredGenotypes, names, option
 from sowcast_plugins.readers.genotypes.grid import Grid, Layout, TextReader
 from sowcast_plugins.readers.genotypes.matrix import described_markers, names_gaps
 from sowcast_plugins.readers.genotypes.numbers import from_any
@@ -22,6 +23,10 @@ class HapMap(TextReader):
 
     name = "hapmap"
 
+    coding: Literal["0/1/2", "-1/0/1", "0/1", "copies"] | None = option(
+        None, "How calls count alleles, if they are numbers. Default: by the values."
+    )
+
     def recognises(self, source: Source) -> bool:
         return bool(_HEADER.search(source.head))
 
@@ -33,7 +38,7 @@ class HapMap(TextReader):
                 f"{source}: HapMap has {_LABELS} columns before the calls, from rs# to QCcode, but "
                 f"column {len(header)} is {header[-1]!r}. Restore those that are lacking."
             )
-        options = self.options()
+        options = self.options(self.coding)
         grid = Grid(source, layout, _LABELS, options)
         markers = described_markers(grid, header, 0)
         return from_any(grid, grid.columns, markers, False, options, names_gaps(grid, header))
