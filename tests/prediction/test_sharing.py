@@ -71,8 +71,11 @@ def test_no_installed_model_gives_its_training_lines_away(name, inputs, tmp_path
         with pytest.raises(InputError, match=r"sent\.sowcast\.private is not beside it.*cannot"):
             sowcast.load_model(sent(path))
         return
-    alone = sowcast.load_model(sent(path))
-    assert "Training lines are scored as new" in caplog.text
+    caplog.clear()
+    with caplog.at_level("INFO", "sowcast"):
+        alone = sowcast.load_model(sent(path))
+    assert [record.levelname for record in caplog.records] == ["INFO"]
+    assert "Training lines are scored as new" in caplog.text and "private file" in repr(alone)
     assert ("Levels of family and tester" in caplog.text) == bool(fixed)
     found, expected = alone.predict(NEW), whole.predict(NEW)
     for column in "gebv", "predicted":

@@ -74,7 +74,8 @@ class FittedModel(Reported):
     """The version of sowcast that fitted it."""
 
     def __repr__(self) -> str:
-        return f"<{self.model.name} for {', '.join(self.terms.traits)}: {self._size}>"
+        alone = ", without its private file" * (self.training.counts is None)
+        return f"<{self.model.name} for {', '.join(self.terms.traits)}: {self._size}{alone}>"
 
     @property
     def _size(self) -> str:
@@ -315,7 +316,8 @@ class FittedModel(Reported):
 def load_model(path: str | os.PathLike[str]) -> FittedModel:
     """Open a saved model, with its private file if that is beside it.
 
-    No code in it runs, and nothing that it names is imported.
+    Without that file, training lines are scored as new ones. No code in a model runs, and nothing
+    that it names is imported.
     """
     saved, model, fit = ModelFile.read(Path(path))
     if fit is None:

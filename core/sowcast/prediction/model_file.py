@@ -161,13 +161,14 @@ def _equal(one: Any, other: Any) -> bool:
 def _with_private(state: State, path: Path) -> State:
     """Add the private part, if the file beside the model is the one that was saved with it."""
     beside = private_of(path) if private_of(path).exists() else private_of(path.resolve())
+    report = log.warning
     try:
         if checksum(beside) == state["private"]:
             private = read_archive(beside)
             return state | private | {"training": state["training"] | private["training"]}
         trouble = "belongs to another model, or is damaged"
     except FileNotFoundError:
-        trouble = "is not beside it"
+        trouble, report = "is not beside it", log.info  # As it should be, in a model that was sent.
     except OSError as error:
         trouble = f"cannot be read ({error.strerror})"
     alone = f"{path} is without its private file, since {beside.name} {trouble}"
@@ -177,7 +178,7 @@ def _with_private(state: State, path: Path) -> State:
             "training lines, which lies there. Put that file beside it, or fit the model again."
         )
     factors = " and ".join(state["withheld"])
-    log.warning(
+    report(
         f"{alone}. Training lines are scored as new ones, and no line's number of records is known."
         + (factors and f" Levels of {factors} that tell of lines count as unseen.")
     )
