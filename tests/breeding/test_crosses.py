@@ -46,7 +46,7 @@ def test_an_index_has_the_mean_and_sd_that_select_gives_simulated_progeny(models
 
 
 def test_one_trait_stays_in_its_units_even_if_less_is_better(models):
-    crosses = plan(models[0], 1000, weight={"y": -3}, selected=0.5).tables["crosses"]
+    crosses = plan(models[0], 1000, weight={"Y": -3}, selected=0.5).tables["crosses"]
     predicted = models[0].predict(PARENTS).set_index("id")["predicted"]
     midparent = sum(predicted[crosses[its]].to_numpy() for its in PAIR) / 2
     assert len(crosses) == 40 * 39 / 2

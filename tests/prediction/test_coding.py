@@ -143,7 +143,7 @@ class TestTetraploids:
         model = trained(TETRAPLOIDS, ploidy=4)
         for candidates, how, message in [
             (NEW, {}, "as if of diploids"),
-            (with_alleles(NEW), {}, "ploidy 2, but the model's lines have 4"),
+            (with_alleles(NEW), {}, "ploidy 2, but the model or --ploidy says 4"),
             (TETRAPLOIDS, {"ploidy": 6}, "--ploidy is 6"),
         ]:
             with pytest.raises(InputError, match=message):

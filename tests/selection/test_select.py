@@ -39,6 +39,9 @@ def chosen(*arguments, **criteria):
         ({"weights": {"yield": 1, "protein": 1}, "per_unit": True}, "abc"),
         ({"minimum": {"protein": 36}}, "bce"),
         ({"maximum": {"protein": 34}}, "adf"),
+        ({"weights": {"Yield": 1, "PROTEIN": -3}}, "adf"),
+        ({"weights": {"YIELD": 1}, "maximum": {"Yield.Records": 1}}, "abd"),
+        ({"minimum": {"Protein": 36}}, "bce"),
         ({"weights": {"yield": 1}, "maximum": {"yield.records": 1}}, "abd"),
         ({"weights": {"yield": 1}, "untested": True}, "bde"),
         ({"weights": {"yield": 1}, "checks": "b"}, "acd"),
@@ -242,3 +245,23 @@ def test_parents_are_chosen_by_the_additive_part():
     assert chosen(table, 3, weights={"yield.additive": 1}) == "ceb"
     with pytest.raises(InputError, match="yield have no additive"):
         select(YIELD, 3, weights={"yield.additive": 1})
+
+
+def test_a_trait_is_named_as_loosely_as_a_column_unless_that_is_ambiguous():
+    term = YIELD.assign(trait="Grain yield - kg/ha|XX_001:1")
+    assert chosen(term, 2, weights={"grain_yield": -1}) == "fe"
+    assert chosen([YIELD, PROTEIN.assign(trait="Yield")], 2, weights={"Yield": 1}) == "ce"
+    with pytest.raises(InputError, match="are the same trait"):
+        select(YIELD, 2, weights={"yield": 1, "Yield": 2})
+
+
+def test_predictions_tell_their_ploidy_and_which_way_the_genotypes_run(tmp_path):
+    rng, ids = np.random.default_rng(0), [f"clone{line}" for line in range(30)]
+    calls = pd.DataFrame(rng.binomial(4, 0.5, (30, 40)), ids).add_prefix("m")
+    records = pd.DataFrame({"id": ids, "y": calls.sum(axis=1) + rng.normal(size=30)})
+    fitted = sowcast.fit(sowcast.load(calls, records, ploidy=4), "y")
+    fitted.predict(calls).to_csv(path := tmp_path / "predictions.csv", index=False)
+    told = select(fitted.predict(calls).drop(columns="model_ploidy"), 5, genotypes=calls, ploidy=4)
+    pd.testing.assert_frame_equal(select(path, 5, genotypes=calls.T).chosen, told.chosen)
+    with pytest.raises(InputError, match="ploidy 4, not 6"):
+        select(path, 5, genotypes=calls, ploidy=6)

@@ -74,7 +74,7 @@ def select(
     pedigree
         The parents of candidates that have no genotypes: id, parent1, parent2.
     ploidy
-        Dosages run from 0 to this. By default 2, or what a VCF states.
+        Dosages run from 0 to this. By default, what the predictions or a VCF state, or else 2.
     max_relatedness
         Choose no two lines more related than this, from 0 (unrelated) to 1 (identical).
     keep_diversity

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Self
 
 import attrs
@@ -13,7 +12,7 @@ import pandas as pd
 
 from sowcast.arrays import Floats, Indices, Labels, Mask
 from sowcast.data.text.dates import parse_dates, reads_both_ways
-from sowcast.data.text.names import name_key, short_names, split_unit
+from sowcast.data.text.names import called, name_key, split_unit
 from sowcast.data.text.numerals import plain_numbers
 from sowcast.errors import InputError, suggest
 
@@ -55,15 +54,9 @@ class Table:
 
         Case, punctuation, a unit and an ontology's ID do not count, unless they tell columns apart.
         """
-        columns = [str(column) for column in self.cells.columns]
+        columns = list(map(str, self.cells.columns))
         for name in names:
-            if name in columns:
-                return name
-            tiers = [[c for c in columns if c.casefold() == name.casefold()]]
-            tiers.append([c for c in columns if name_key(c) == name_key(name)])
-            tiers.append([c for c in columns if name_key(name) in _short_keys(c)])
-            found = next((tier for tier in tiers if tier), [])
-            if len(found) > 1:
+            if len(found := called(name, columns)) > 1:
                 raise InputError(
                     f"{self.source}: {name!r} could be the column {found[0]!r} or {found[1]!r}. "
                     "Spell it in full, or rename one of them."
@@ -158,8 +151,3 @@ class Table:
             reason = f"is also in row {first}, with other values. Keep one of the two rows"
             table.refuse(again, keys[-1], reason)
         return table
-
-
-@lru_cache(maxsize=1024)
-def _short_keys(column: str) -> set[str]:
-    return set(map(name_key, short_names(column)))

@@ -96,14 +96,9 @@ def stored_genotypes(reading: Reading, given: GenotypeInput, expected: Expected)
     assert isinstance(read, StoredGenotypes)
     stored = read.checked()
     if expected.ploidy not in (None, stored.ploidy):
-        whose, remedy = (
-            ("the model's lines have", "Give calls of the model's ploidy.")
-            if expected.markers
-            else ("--ploidy says", f"Leave it out, or give calls of ploidy {expected.ploidy}.")
-        )
         raise InputError(
-            f"{stored.source} has calls of ploidy {stored.ploidy}, but {whose} {expected.ploidy}. "
-            + remedy
+            f"{stored.source} has calls of ploidy {stored.ploidy}, but the model or --ploidy says "
+            f"{expected.ploidy}. Give calls of that ploidy, or leave out a wrong --ploidy."
         )
     if stored.ploidy > 2:
         notes.append(f"ploidy {stored.ploidy}")

@@ -33,6 +33,8 @@ Coding: TypeAlias = Literal["check", "same", "opposite"]
 
 COLUMNS = ("predicted", "low", "high", "gebv", "sd", "reliability", "records", "additive")
 YEAR_COLUMNS = ("spread", "p10", "p_immature")
+PLOIDY = "model_ploidy"
+"""A polyploid's column, for ``select``. The lines table may have a ``ploidy`` of its own."""
 
 _CASES_AT_ONCE = 200_000
 
@@ -159,7 +161,9 @@ class Scorer:
             if trait in self.fit.dated_columns():
                 table[DATE] = stage_dates(self.environments.values(), table["predicted"].to_numpy())
         names += [DATE] * any(DATE in table for table in by_trait)
-        table = pd.concat(by_trait).sort_index(kind="stable").reindex(columns=names)
+        names += [PLOIDY] * (batch.genotypes.ploidy > 2)
+        table = pd.concat(by_trait).assign(**{PLOIDY: batch.genotypes.ploidy})
+        table = table.sort_index(kind="stable").reindex(columns=names)
         table.loc[table["environment"].isin(self.unbounded), ["low", "high"]] = np.nan
         return inherit(Records(table.reset_index(drop=True), ""), self._extra(names), {}).cells
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from sowcast.errors import InputError, some_of, suggest
 from sowcast.loading.load import Options, TableInput, read_table
+from sowcast.prediction.scoring import PLOIDY
 from sowcast.prediction.sowings import DATE
 from sowcast.selection.criteria import CULLING_COLUMNS, WEIGHABLE
 
@@ -18,6 +19,7 @@ Candidates: TypeAlias = dict[str, pd.DataFrame]
 """Each trait's `CULLING_COLUMNS`, NaN where unknown. All have the same sorted index of IDs."""
 
 _KEYS = ["trait", "id", "environment"]
+_NUMBERS = (*CULLING_COLUMNS, PLOIDY)
 _ROUNDING = 1e-4
 _IN_TRAIT_UNITS = ["predicted", "low", "high", "p10"]
 
@@ -59,6 +61,19 @@ def environments_of(tables: Sequence[pd.DataFrame]) -> list[str]:
     return sorted({name for table in tables for name in table["environment"].unique()} - {""})
 
 
+def ploidy_of(tables: Sequence[pd.DataFrame], given: int | None) -> int | None:
+    """The ploidy that tables of `read_predictions` state, or else the one given."""
+    for table in tables:
+        for stated in table[PLOIDY].dropna().unique():
+            if given not in (None, stated):
+                raise InputError(
+                    f"{table['source'].iloc[0]} is from a model of ploidy {stated:g}, not {given}. "
+                    "Leave out --ploidy, and give predictions of one ploidy."
+                )
+            given = int(stated)
+    return given
+
+
 def main_effects(tables: Sequence[pd.DataFrame]) -> list[str]:
     """The traits whose ``gebv`` is not seen to differ between environments."""
     rows = pd.concat(tables)
@@ -95,7 +110,7 @@ def read_predictions(
             "source": table.source,
             DATE: table.dates(DATE) if dated and table.find(DATE) else pd.NaT,
             "withheld": np.isnan(table.numbers("records")) if table.find("records") else False,
-            **{key: table.numbers(key) if table.find(key) else np.nan for key in CULLING_COLUMNS},
+            **{key: table.numbers(key) if table.find(key) else np.nan for key in _NUMBERS},
         }
     ).astype({"id": str})
 

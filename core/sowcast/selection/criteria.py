@@ -12,6 +12,7 @@ import attrs
 
 from sowcast.data.table import Table
 from sowcast.data.terms import distinct_names
+from sowcast.data.text.names import respelt
 from sowcast.errors import InputError, suggest
 from sowcast.prediction.scoring import COLUMNS, YEAR_COLUMNS
 from sowcast.selection.window import CHANCE, MISS, Window
@@ -97,6 +98,12 @@ class Criteria:
             Quota.parse(key, amount)
         for trait, text in self.window.items():
             Window.parse(trait, text)
+
+    def spelt_as(self, traits: Collection[str]) -> Criteria:
+        """With the predictions' own names of the traits, however they were typed."""
+        by_trait = ("weight", "min", "max", "window")
+        changes: dict[str, Any] = {name: respelt(getattr(self, name), traits) for name in by_trait}
+        return attrs.evolve(self, **changes)
 
     @property
     def windows(self) -> dict[str, Window]:

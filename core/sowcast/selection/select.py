@@ -9,13 +9,14 @@ from typing import Any
 import pandas as pd
 
 from sowcast.data.genotypes import Genotypes
+from sowcast.data.source import Expected
 from sowcast.data.table import Table
 from sowcast.errors import InputError
 from sowcast.loading.genotypes import require_ploidy
-from sowcast.loading.load import GenotypeInput, Options, TableInput, read_genotypes, read_lines
+from sowcast.loading.load import GenotypeInput, Options, TableInput, open_genotypes, read_lines
 from sowcast.loading.pedigree import PedigreeInput, read_pedigree
 from sowcast.log import log
-from sowcast.selection.candidates import read_predictions
+from sowcast.selection.candidates import ploidy_of, read_predictions
 from sowcast.selection.choice import choose
 from sowcast.selection.criteria import Criteria
 from sowcast.selection.descent import genotypes_by_descent, without_ancestors
@@ -80,7 +81,7 @@ def select(
         Gives hybrids their genotypes. If other lines lack them, it measures diversity itself.
         Parents that have no records of their own are no candidates.
     ploidy
-        Dosages run from 0 to this. By default 2, or what a VCF states.
+        Dosages run from 0 to this. By default, what the predictions or a VCF state, or else 2.
     options
         Options of the readers.
     """
@@ -104,9 +105,12 @@ def select(
         predictions = [predictions]
     tables = [read_predictions(table, options, criteria.dated) for table in predictions]
     traits = list(dict.fromkeys(trait for table in tables for trait in table["trait"].unique()))
+    criteria = criteria.spelt_as(traits)
     for table in () if criteria.weight else tables:
         _refuse_to_guess(table, criteria.weights(traits))
-    panel = None if genotypes is None else read_genotypes(genotypes, options, ploidy=ploidy)
+    ploidy = ploidy_of(tables, ploidy)
+    expected = Expected({line for table in tables for line in table["id"].unique()}, ploidy=ploidy)
+    panel = None if genotypes is None else open_genotypes(genotypes, options, expected).whole()
     if pedigree is not None:
         require_ploidy(ploidy)
         panel = panel or Genotypes.none(ploidy or 2)

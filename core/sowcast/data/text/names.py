@@ -10,10 +10,15 @@ Examples
 
 import re
 import unicodedata
+from collections.abc import Collection, Mapping
 from functools import cache, lru_cache
+from typing import TypeVar
 
 from sowcast.data.text.formulas import unguard_formula
 from sowcast.data.text.numerals import is_number as is_number
+from sowcast.errors import InputError
+
+T = TypeVar("T")
 
 ID_NAMES = (
     *("id", "taxa", "taxon", "line", "lines", "line_id", "line_code", "line_name", "gid", "iid"),
@@ -112,11 +117,41 @@ def split_unit(name: str) -> tuple[str, str]:
     return (match[1], match[2]) if match else (name, "")
 
 
-def short_names(column: str) -> list[str]:
+def called(name: str, among: Collection[str]) -> list[str]:
+    """The columns or traits that a typed name fits best.
+
+    Case, punctuation, a unit and an ontology's ID do not count, unless they tell them apart.
+    """
+    if name in among:
+        return [name]
+    return (
+        [its for its in among if its.casefold() == name.casefold()]
+        or [its for its in among if name_key(its) == name_key(name)]
+        or [its for its in among if name_key(name) in _short_keys(its)]
+    )
+
+
+def respelt(given: Mapping[str, T], traits: Collection[str]) -> dict[str, T]:
+    """Values by ``TRAIT`` or ``TRAIT.COLUMN``, with each trait spelt as it is in ``traits``.
+
+    A name that is `called` none of them, or several, stays as it was typed.
+    """
+    typed: dict[str, str] = {}
+    for key in given:
+        trait, dot, column = (key, "", "") if called(key, traits) else key.rpartition(".")
+        found = called(trait, traits) if trait else []
+        name = found[0] + dot + column.lower() if len(found) == 1 else key
+        if typed.setdefault(name, key) != key:
+            raise InputError(f"{typed[name]!r} and {key!r} are the same trait. Keep one.")
+    return {name: given[key] for name, key in typed.items()}
+
+
+@lru_cache(maxsize=1024)
+def _short_keys(column: str) -> set[str]:
     """What else a column may be called: its name without a unit, and the parts of an ontology term.
 
     Breedbase and T3 write a trait as ``Grain yield - kg/ha|CO_321:0001218``.
     """
     name, *terms = column.split("|")
     shorter = [name, re.sub(r"(.*) [–-] .*", r"\1", name), terms[-1]] if terms else []
-    return [split_unit(name)[0], *filter(None, shorter)]
+    return set(map(name_key, [split_unit(name)[0], *filter(None, shorter)]))

@@ -12,6 +12,7 @@ import pandas as pd
 from sowcast.data.dataset import Dataset
 from sowcast.data.genotypes import Genotypes
 from sowcast.data.pedigree import Pedigree
+from sowcast.data.source import Expected
 from sowcast.data.table import Table
 from sowcast.data.terms import Terms
 from sowcast.errors import InputError, suggest
@@ -20,7 +21,7 @@ from sowcast.interfaces.model import GPModel
 from sowcast.interfaces.scheme import CVScheme
 from sowcast.interfaces.study import Study
 from sowcast.loading.joining import inherit
-from sowcast.loading.load import load, read_environments, read_genotypes, read_lines, read_records
+from sowcast.loading.load import load, open_genotypes, read_environments, read_lines, read_records
 from sowcast.loading.pedigree import read_pedigree
 from sowcast.log import log
 from sowcast.prediction.settings import model_settings, split_options
@@ -93,7 +94,9 @@ def plan_study(file: StudyFile) -> StudyPlan:
     settings.refuse_unused()
     predict, candidates = file.predict, data.genotypes
     if predict.genotypes:
-        candidates = read_genotypes(predict.genotypes, reading, ploidy=data.genotypes.ploidy)
+        markers = candidates.markers["name"].tolist()
+        expected = Expected(markers=markers, coding=candidates.coding, ploidy=candidates.ploidy)
+        candidates = open_genotypes(predict.genotypes, reading, expected).whole()
     pedigree = None if predict.genotypes else data.pedigree
     plan = StudyPlan(
         file=file,
@@ -156,10 +159,8 @@ def _check_prediction(plan: StudyPlan) -> list[str]:
     """Give the names of the environments that some model will predict in."""
     predict, own = plan.file.predict, plan.data.environments
     if not any(model.needs_weather for model in plan.models.values()):
-        if predict.years or predict.weather:
-            raise InputError("No model of this study uses the years or weather under [predict].")
-        if predict.sowings:
-            raise InputError("No model of this study uses the sowings under [predict].")
+        for key in (key for key in ("years", "weather", "sowings") if getattr(predict, key)):
+            raise InputError(f"No model of this study uses the {key} under [predict].")
         own = {}
     places = read_environments(predict.environments or own, predict.weather, plan.reader_options)
     if predict.sowings:

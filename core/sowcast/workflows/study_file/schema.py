@@ -124,7 +124,8 @@ def parse_study(values: Mapping[str, Any], source: Path) -> StudyFile:
     for part in _SECTIONS:
         converter.register_structure_hook(part, _section(part, source.absolute().parent, converter))
     try:
-        return converter.structure(values, StudyFile)
+        file = converter.structure(values, StudyFile)
+        return attrs.evolve(file, select=file.select and file.select.spelt_as(file.trait))
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
 

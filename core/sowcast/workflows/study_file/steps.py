@@ -8,6 +8,7 @@ from typing import Any
 
 from sowcast.components.options import Settings
 from sowcast.data.dataset import Dataset
+from sowcast.data.text.names import respelt
 from sowcast.errors import InputError, suggest
 from sowcast.interfaces.study import Study
 from sowcast.loading.reading import Reading
@@ -18,7 +19,7 @@ from sowcast.workflows.study_file.schema import StudyFile
 
 def ancestry(file: StudyFile, reading: Mapping[str, Any]) -> Study | None:
     """``[ancestry]``."""
-    return _build("ancestry", file.ancestry, reading, genotypes=file.genotypes)
+    return _build("ancestry", file.ancestry, reading, genotypes=file.genotypes, ploidy=file.ploidy)
 
 
 def crosses(
@@ -65,7 +66,7 @@ def check(file: StudyFile, reading: Mapping[str, Any]) -> None:
     weights = getattr(study, "weight", None)
     if weights == {} and len(file.trait) > 1:
         raise InputError(f"[crosses] needs weights, as in weight = {{ {file.trait[0]} = 1 }}.")
-    for trait in set(weights or ()) - set(file.trait):
+    for trait in respelt(weights or {}, file.trait).keys() - set(file.trait):
         raise InputError(
             f"[crosses] weighs {trait!r}, which is no trait. {suggest(trait, file.trait)}"
         )

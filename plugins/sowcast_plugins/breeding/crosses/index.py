@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from sowcast.genetics import TraitEffects
-from sowcast.interfaces import Floats, Genotypes, InputError, log, suggest
+from sowcast.interfaces import Floats, Genotypes, InputError, log, names, suggest
 from sowcast_plugins.breeding.crosses.genetic_map import GeneticMap
 from sowcast_plugins.breeding.crosses.progeny import Progeny, cross_means, cross_variances
 
@@ -36,6 +36,7 @@ class Index:
     ) -> Index:
         """One trait stays in its units. Several are weighed as ``sowcast select`` weighs them."""
         traits = _one_model_each(by_model)
+        weights = names.respelt(weights, traits)
         for trait in weights.keys() - traits.keys():
             raise InputError(f"No model predicts {trait!r}. {suggest(trait, traits)}")
         if len(traits) > 1 and not weights:
