@@ -17,7 +17,9 @@ import numpy as np
 import pandas as pd
 
 import sowcast
-from sowcast.interfaces import Design, Job, Prior, Terms, create
+from sowcast.interfaces import Job, Prior, Terms, create
+from sowcast_plugins.mixed.choice import Choice
+from sowcast_plugins.mixed.trait import Trait
 from sowcast_plugins.models.bayes.chain import Chain
 from sowcast_plugins.models.bayes.regression import Regression
 from sowcast_plugins.simulators.genebank.collection import simulate_collection
@@ -98,8 +100,8 @@ def compare_speed(data, model, folder):
 
 
 def our_draws(data, model, sweeps):
-    job, design, y = Job(workers=1), Design.of(data.records, Terms("y")), data.records.numbers("y")
-    regression = Regression.of(data, design, y, create(Prior, model), 0.5, 5, job, None, False)
+    job, trait = Job(workers=1), Trait(data, Terms("y"), Choice.of(data))
+    regression = Regression.of(trait, create(Prior, model), 0.5, 5, job, None, False)
     chain, draws = Chain.start(regression, job.rng()), []
     for _ in range(sweeps):
         chain.sweep()

@@ -7,8 +7,9 @@ from numpy.testing import assert_allclose
 import sowcast
 from sowcast.components.registry import components
 from sowcast.interfaces import CVScheme, Job, Terms
+from sowcast_plugins.mixed import bundles
 from sowcast_plugins.mixed.estimates import Estimates
-from sowcast_plugins.mixed.model import MixedModel
+from sowcast_plugins.mixed.search import estimate
 from sowcast_plugins.models.gblup.model import Gblup
 from tests.mixed.test_engine import trials
 from tests.mixed.test_exact_cv import split
@@ -20,13 +21,13 @@ JOB = Job(workers=1)
 def test_a_bundles_fold_is_a_fresh_fit_at_the_bundles_variances(monkeypatch):
     data, terms = trials(0), Terms("yield", random=("environment:block",))
     model, folds = Gblup(residual="common"), split(data, "one-all")
-    used, estimate = [], MixedModel.estimate
+    used = []
 
     def noting(mixed, rows):
         used.append((found := estimate(mixed, rows), mixed.scale))
         return found
 
-    monkeypatch.setattr(MixedModel, "estimate", noting)
+    monkeypatch.setattr(bundles, "estimate", noting)
     found = model.predict_folds(data, {terms: folds}, JOB)[terms]
     assert len(used) == 5 and not found.declined.any()
 

@@ -14,6 +14,7 @@ from sowcast_plugins.mixed.choice import Choice
 from sowcast_plugins.mixed.model import MixedModel
 from sowcast_plugins.mixed.solution import Solution
 from sowcast_plugins.mixed.structures import TrialScales, TrialVariances, Variances
+from sowcast_plugins.mixed.trait import Trait
 from sowcast_plugins.models.gblup.model import Gblup
 from tests.mixed import dense
 from tests.models.gblup.trials import ONE_KERNEL, simulate, with_columns
@@ -81,7 +82,7 @@ def test_a_fit_is_the_optimum_of_the_written_out_model(seed, markers):
 def test_the_gradient_of_every_kind_of_term_is_the_likelihoods():
     data, terms = trials(3), Terms("yield", random=("family",), spatial="row:column")
     choice = Choice((*ALL, "heterosis", "additive:environment"), "shrunk")
-    model, rows = MixedModel.of(data, terms, choice, JOB), np.arange(len(data.records))
+    model, rows = MixedModel.of(Trait(data, terms, choice), JOB), np.arange(len(data.records))
     solve = partial(Solution, model.equations(rows, model.matrices(rows)))
     variances = np.random.default_rng(3).uniform(0.2, 1, len(model.labels))
     slopes = [
@@ -131,7 +132,7 @@ def test_the_terms_follow_from_the_design(repeats, inbred, expected):
 def test_both_solvers_agree_on_one_kernel(monkeypatch):
     data, how = trials(6), {"fixed": "environment:block", "se": "se", "options": ONE_KERNEL}
     fast = sowcast.fit(data, "yield", **how)
-    monkeypatch.setattr("sowcast_plugins.mixed.regression.MOST_FIXED_EFFECTS", 0)
+    monkeypatch.setattr("sowcast_plugins.mixed.trait.MOST_FIXED_EFFECTS", 0)
     general = sowcast.fit(data, "yield", **how)
     assert_frame_equal(*(its.predict(data.genotypes) for its in (general, fast)), atol=1e-3)
     assert general.summary["log_likelihood"] == pytest.approx(fast.summary["log_likelihood"], 1e-5)

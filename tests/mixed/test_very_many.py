@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import sowcast
-from sowcast_plugins.mixed import model
+from sowcast_plugins.mixed import search
 from sowcast_plugins.mixed.very_many import system
 
 LINES, MARKERS = 900, 500
@@ -31,7 +31,7 @@ def trials(repeats, inbred):
 def lower_the_limits(monkeypatch, sample=400):
     for name, limit in ("MOST_EXACT", 300), ("LANDMARKS", 60), ("_TILE", 256):
         monkeypatch.setattr(system, name, limit)
-    monkeypatch.setattr(model, "MOST_LINES", sample)
+    monkeypatch.setattr(search, "MOST_LINES", sample)
 
 
 @pytest.mark.parametrize(("repeats", "inbred"), [(1, False), (3, True), (3, False)])

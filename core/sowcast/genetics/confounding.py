@@ -15,7 +15,7 @@ _SAMPLED_CALLS = 1 << 22
 def absorbing_factors(design: Design, line_of_record: Indices, lines: Dosages) -> Iterator[str]:
     """A warning for each factor whose levels differ much in their lines' genotypes."""
     for factor, share in zip(
-        design.factors, absorbed_shares(design, line_of_record, lines), strict=True
+        design.factors, _absorbed_shares(design, line_of_record, lines), strict=True
     ):
         if share >= _MUCH:
             advice = (
@@ -30,7 +30,7 @@ def absorbing_factors(design: Design, line_of_record: Indices, lines: Dosages) -
             )
 
 
-def absorbed_shares(design: Design, line_of_record: Indices, lines: Dosages) -> list[float]:
+def _absorbed_shares(design: Design, line_of_record: Indices, lines: Dosages) -> list[float]:
     """For each factor alone, the share of the markers' variance that lies between its levels.
 
     That is the share of genetic variance that the model expects there. Evenly spaced markers

@@ -66,10 +66,14 @@ def f1_genotypes(
     return attrs.evolve(used, lines=np.array(names, object), calls=np.concatenate(calls))
 
 
-def inbred(genotypes: Genotypes) -> Mask:
-    """The lines with at most a quarter of the heterozygosity that random mating would give."""
+def inbred(genotypes: Genotypes, heterozygosity: Floats | None = None) -> Mask:
+    """The lines with at most a quarter of the heterozygosity that random mating would give.
+
+    Any other ``heterozygosity``, such as the mean of some lines, is judged in the same way.
+    """
+    own = genotypes.heterozygosity if heterozygosity is None else heterozygosity
     outbred = np.mean(2 * genotypes.frequencies * (1 - genotypes.frequencies))
-    return np.asarray(genotypes.heterozygosity <= (1 - _LEAST_INBREEDING) * outbred)
+    return np.asarray(own <= (1 - _LEAST_INBREEDING) * outbred)
 
 
 def find_f1s(genotypes: Genotypes, pedigree: Pedigree) -> tuple[Indices, Indices, Labels]:

@@ -1,8 +1,9 @@
 """The mixed-model engine. docs/methods/mixed-models.md states its model.
 
-Choose the terms and build them     choice, agreement, refusals, model, terms, factors, spatial
+Choose the terms and build them     choice, trait, refusals, agreement, model, terms, factors,
+                                    spatial
 Solve at given variances            equations, blocks, absorbed, solution
-Estimate the variances              reml, structures
+Estimate the variances              search, reml, structures
 Fit the marker effects              estimates, line_records, stacked, regression
 Predict and report                  fit, field_effects, report
 Lines without genotypes             lineage, single_step, single_step_fit

@@ -16,9 +16,11 @@ import pandas as pd
 
 from sowcast.interfaces import Dataset, Fold, Indices, InputError, Job, PluginError, State, Terms
 from sowcast_plugins.mixed.choice import Choice
-from sowcast_plugins.mixed.model import MOST_LINES, MixedModel
+from sowcast_plugins.mixed.model import MixedModel
+from sowcast_plugins.mixed.search import MOST_LINES, estimate
 from sowcast_plugins.mixed.single_step import model_class
 from sowcast_plugins.mixed.solution import Solution
+from sowcast_plugins.mixed.trait import Trait
 
 BUNDLES = 5
 FEW_FOLDS = 20
@@ -68,8 +70,8 @@ class Bundle:
         everything = np.arange(len(self.pool))
         try:
             pool = data.take(self.pool)
-            model = model_class(pool).of(pool, self.terms, self.choice, job, self.known)
-            variances = model.estimate(self.known).variances
+            model = model_class(pool).of(Trait(pool, self.terms, self.choice), job, self.known)
+            variances = estimate(model, self.known).variances
         except PluginError:
             raise
         except InputError:
@@ -88,7 +90,7 @@ class Bundle:
         totals = weights @ solution.absorbed.matrix
         changes = solution.solve(totals.T.toarray())
         projection = weights[:, removed].toarray() - totals @ changes
-        values, counts = model.data.records.numbers(self.terms.trait), np.bincount(equations.level)
+        values, counts = model.trait.values, np.bincount(equations.level)
         entries = equations.residual_terms @ solution.variances
         noise = equations.residual_blocks.sparse(entries).diagonal()
         found, start, levels = [], 0, slice(-equations.levels, None)

@@ -11,6 +11,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from sowcast.genetics import inbred
 from sowcast.interfaces import Dataset, Indices, InputError, Terms
 
 TermName: TypeAlias = Literal[
@@ -24,7 +25,6 @@ _LEAST_REPEATS = 0.25
 """Records repeat if the average one has this many others in its group."""
 _LEAST_REPLICATES = 10
 """The repeated records that it takes to tell two variances apart."""
-_MOST_INBREEDING = 0.75
 
 
 @attrs.frozen
@@ -82,10 +82,8 @@ def _beyond_additive(data: Dataset, trial: Indices) -> list[str]:
     replicated = _repeat(cell) and len(cells) - len(rows) >= _LEAST_REPLICATES
     heterozygous = False
     if len(rows := rows[rows < len(data.genotypes.lines)]):
-        frequencies = data.genotypes.frequencies
         sample = data.genotypes.take_lines(rows[:: 1 + len(rows) // 200])
-        outbred = np.mean(2 * frequencies * (1 - frequencies))
-        heterozygous = sample.heterozygosity.mean() > (1 - _MOST_INBREEDING) * outbred
+        heterozygous = not inbred(data.genotypes, sample.heterozygosity.mean())
     return [
         "line",
         *["line:environment"] * replicated,

@@ -17,6 +17,7 @@ from sowcast_plugins.mixed.field_effects import FieldEffects, RandomEffects
 from sowcast_plugins.mixed.fit import Components, OwnEffects
 from sowcast_plugins.mixed.line_records import LineRecords
 from sowcast_plugins.mixed.model import SCALE, MixedModel
+from sowcast_plugins.mixed.search import estimate
 from sowcast_plugins.mixed.spatial import Trend
 from sowcast_plugins.mixed.stacked import Coding
 from sowcast_plugins.mixed.structures import FLOOR, reported
@@ -31,13 +32,16 @@ class Estimates:
     variances: Floats
     covariance: Floats
     log_likelihood: float | None
+    """The restricted one in the trait's units, if all records gave the variances."""
     converged: bool
 
     @classmethod
     def of(cls, model: MixedModel) -> Estimates:
         """By REML."""
-        found = model.estimate(np.arange(len(model.observed)))
-        log_likelihood = model.log_likelihood(found.solution)
+        found = estimate(model, np.arange(len(model.observed)))
+        log_likelihood = None
+        if len(found.solution.residuals) == len(model.observed):
+            log_likelihood = found.solution.log_likelihood + model.likelihood_constant
         return cls(model, found.variances, found.covariance, log_likelihood, found.converged)
 
     def variance(self, name: str) -> float:
@@ -99,9 +103,7 @@ class Estimates:
         if not self.converged:
             yield "REML did not converge, so the variances are rough. Fit fewer random terms."
         if model.fields:
-            yield from factors.spatial_warnings(
-                model.data.records, model.specification, model.fields
-            )
+            yield from factors.spatial_warnings(model.data.records, model.trait.terms, model.fields)
 
     @cached_property
     def components(self) -> Components:
@@ -124,7 +126,7 @@ class Estimates:
                 )
                 in_record = variance * self._in_a_record(term, name) if not trial else np.nan
                 rows.append((name, trial, variance, se if variance else np.nan, in_record))
-        words = model.choice.describe(model.specification)
+        words = model.choice.describe(model.trait.terms)
         if model.trial_noise is not None:
             noise = zip(model.trials[1], rows[-1][2] * model.trial_noise, strict=True)
             rows += [("residual", trial, variance, np.nan, np.nan) for trial, variance in noise]
@@ -164,7 +166,7 @@ class Estimates:
                 else:
                     noise += variances[0] * self._in_a_record(term, term.labels[0][0])
         columns = (
-            factors.field_columns(model.data.records, model.specification) if trends else ((), ())
+            factors.field_columns(model.data.records, model.trait.terms) if trends else ((), ())
         )
         by_trial = np.bincount(trial, noise) / np.bincount(trial)
         differ = model.choice.residual != "common" or model.trial_noise is not None

@@ -9,11 +9,9 @@ import numpy as np
 
 from sowcast.interfaces import (
     Dataset,
-    Design,
     Floats,
     Fold,
     FoldPredictions,
-    Indices,
     Job,
     Prediction,
     State,
@@ -24,7 +22,7 @@ from sowcast.interfaces import (
 from sowcast_plugins.mixed.bundles import FEW_FOLDS, Bundle
 from sowcast_plugins.mixed.choice import Choice
 from sowcast_plugins.mixed.exact_cv.folds import exact_folds
-from sowcast_plugins.mixed.one_kernel.absorption import MOST_FIXED_EFFECTS
+from sowcast_plugins.mixed.trait import Trait
 from sowcast_plugins.mixed.very_many.system import solves_by_products
 
 
@@ -44,10 +42,8 @@ def predict_folds(
         for numbers in pools.values():
             pool = own[numbers[0]].pool
             pool = pool[complete_records(data.records.take(pool), terms, [terms.trait])]
-            choice = choose(data.take(pool)) if len(pool) else None
-            simple = choice is None or (
-                choice.one_kernel(terms) and _few_effects(data, pool, terms)
-            )
+            choice = choose(known := data.take(pool)) if len(pool) else None
+            simple = choice is None or Trait(known, terms, choice).one_kernel
             if choice and len(numbers) <= FEW_FOLDS:
                 size = len(np.unique(data.line_of_record[pool])), len(data.genotypes.markers)
                 simple &= not solves_by_products(choice, *size)
@@ -67,11 +63,6 @@ def predict_folds(
         for fold in outcome["folds"]:
             results[bundle.terms].fill([fold["number"]], fold["records"], fold["training_sd"])
     return {terms: own.predictions() for terms, own in results.items()}
-
-
-def _few_effects(data: Dataset, pool: Indices, terms: Terms) -> bool:
-    few = len(pool) <= MOST_FIXED_EFFECTS
-    return few or Design.of(data.records.take(pool), terms).rank <= MOST_FIXED_EFFECTS
 
 
 def _predict(data: Dataset, bundle: Bundle, job: Job) -> State:

@@ -1,10 +1,10 @@
-"""One trait's records as a mixed model, and the estimation of its variances."""
+"""One trait's records as a mixed model: its random terms, and their equations."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Self
 
 import attrs
 import numpy as np
@@ -20,7 +20,6 @@ from sowcast.interfaces import (
     Indices,
     InputError,
     Job,
-    Terms,
     require_memory,
 )
 from sowcast_plugins.mixed import factors
@@ -28,8 +27,6 @@ from sowcast_plugins.mixed.agreement import MOST_MISFIT, Agreement
 from sowcast_plugins.mixed.choice import MARKER_TERMS, Choice
 from sowcast_plugins.mixed.equations import Equations
 from sowcast_plugins.mixed.refusals import refuse_uninformative
-from sowcast_plugins.mixed.reml import NEGLIGIBLE, Estimate, reml
-from sowcast_plugins.mixed.solution import Solution
 from sowcast_plugins.mixed.stacked import Coding
 from sowcast_plugins.mixed.structures import FLOOR, TrialScales, TrialVariances, Variances
 from sowcast_plugins.mixed.terms import (
@@ -43,14 +40,9 @@ from sowcast_plugins.mixed.terms import (
     incidence,
     lay_out,
 )
+from sowcast_plugins.mixed.trait import Trait
 
 SCALE = "genetic scale"
-MOST_LINES = 8000
-"""With more, the variances are estimated from evenly spaced lines. All records are then fitted."""
-_PILOT_LINES = 600
-"""Above twice this, so many lines find the values to start from, and the search ends sooner."""
-_MANY_RECORDS = 4000
-"""With more, too, the search ends once a step is worth a seventh of a standard error."""
 _GUESSES = {"additive": 0.25, "dominance": 0.05, "heterosis": 0.02, "line": 0.1}
 
 
@@ -58,10 +50,8 @@ _GUESSES = {"additive": 0.25, "dominance": 0.05, "heterosis": 0.02, "line": 0.1}
 class MixedModel:
     """The variances are those of the trait over ``scale``."""
 
-    data: Dataset
-    specification: Terms
+    trait: Trait
     choice: Choice
-    design: Design
     start: FixedEffects
     """Least-squares estimates, which are taken out of the trait beforehand."""
     scale: float
@@ -73,25 +63,20 @@ class MixedModel:
     """If trials count alike (see `Agreement`): what multiplies the noise in their intervals."""
 
     @classmethod
-    def of(
-        cls, data: Dataset, terms: Terms, choice: Choice, job: Job, known: Indices | None = None
-    ) -> MixedModel:
+    def of(cls, trait: Trait, job: Job, known: Indices | None = None) -> Self:
         """Only the ``known`` records, by default all, decide the centre and the scale."""
-        records, values = data.records, data.records.numbers(terms.trait)
-        design = own = Design.of(records, terms)
+        records, terms, choice = trait.data.records, trait.terms, trait.choice
+        own, seen = trait.design, trait.values
         if known is not None:
-            own = Design.of(records.take(known), terms)
-        seen = values if known is None else values[known]
+            own, seen = Design.of(records.take(known), terms), seen[known]
         refuse_uninformative(own, seen, terms)
         start, scale = own.effects(own.coefficients(seen)), float(own.residuals(seen).std())
         model = cls(
-            data=data,
-            specification=terms,
+            trait=trait,
             choice=choice,
-            design=design,
             start=start,
             scale=scale,
-            observed=(values - start.predict(records)[0]) / scale,
+            observed=(trait.values - start.predict(records)[0]) / scale,
             known=slice(None) if known is None else known,
             job=job,
         )
@@ -100,17 +85,27 @@ class MixedModel:
         trial, names = model.trials
         rows = model.known
         agreement = Agreement(
-            model.observed[rows], data.line_of_record[rows], trial[rows], len(names)
+            model.observed[rows], trait.data.line_of_record[rows], trial[rows], len(names)
         )
         if agreement.misfit() <= MOST_MISFIT:
             return model
         alike = attrs.evolve(choice, residual="common")
         return attrs.evolve(model, choice=alike, trial_noise=agreement.relative_noise())
 
+    @property
+    def data(self) -> Dataset:
+        """The trait's."""
+        return self.trait.data
+
+    @property
+    def design(self) -> Design:
+        """The trait's."""
+        return self.trait.design
+
     @cached_property
     def lines(self) -> tuple[Dosages, Indices]:
-        """Its `tested_lines`."""
-        return tested_lines(self.data)
+        """The lines that have records, and each record's place among them."""
+        return self.trait.lines
 
     @cached_property
     def trials(self) -> tuple[Indices, list[str]]:
@@ -146,7 +141,7 @@ class MixedModel:
     @cached_property
     def fields(self) -> list[factors.Field]:
         """Those that have spatial terms."""
-        terms = self.specification
+        terms = self.trait.terms
         return factors.fields_of(self.data.records, terms) if terms.spatial else []
 
     @cached_property
@@ -170,27 +165,10 @@ class MixedModel:
     def matrices(self, rows: Indices) -> dict[str, Floats]:
         """The relationships among the lines of some records."""
         lines = np.unique(self.lines[1][rows])
-        what = f"REML for {self.choice.describe(self.specification)} on {len(lines):,} lines"
+        what = f"REML for {self.choice.describe(self.trait.terms)} on {len(lines):,} lines"
         size = 8 * (len(self.relationships) + 2) * len(lines) ** 2
         require_memory(size, what, "Fit fewer terms, or use a larger machine.")
         return {name: its.take(lines).matrix(self.job) for name, its in self.relationships.items()}
-
-    def estimate(self, rows: Indices) -> Estimate[Solution]:
-        """REML on some records."""
-        rows = self.thinned(rows, MOST_LINES)
-        start, tolerance = None, 1e-5 if self.choice.residual == "shrunk" else 1e-8
-        if len(np.unique(self.lines[1][rows])) > 2 * _PILOT_LINES:
-            pilot = self._search(self.thinned(rows, _PILOT_LINES), None, 0.1)
-            start = pilot.parameters
-        if start is not None or len(rows) > _MANY_RECORDS:
-            tolerance = NEGLIGIBLE
-        return self._search(rows, start, tolerance)
-
-    def log_likelihood(self, solution: Solution) -> float | None:
-        """The restricted one in the trait's units, if the solution is of all records."""
-        if len(solution.residuals) < len(self.observed):
-            return None
-        return solution.log_likelihood + self.likelihood_constant
 
     @property
     def likelihood_constant(self) -> float:
@@ -213,22 +191,6 @@ class MixedModel:
         matrix = self.design.matrix
         covariates = matrix[:, matrix.shape[1] - len(self.design.covariates) :].toarray()
         return np.asarray(np.mean(covariates**2, axis=0) + 1e-300)
-
-    def _search(self, rows: Indices, start: Floats | None, tolerance: float) -> Estimate[Solution]:
-        solve = partial(Solution, self.equations(rows, self.matrices(rows)))
-        structures = [term.structure for term in self.terms]
-        # On small matrices the threads of NumPy's BLAS and of SciPy's only hinder each other.
-        large = len(np.unique(self.lines[1][rows])) > 2 * _PILOT_LINES
-        with self.job.threaded_blas() if large else nullcontext():
-            return reml(solve, structures, self.job, start=start, tolerance=tolerance)
-
-    def thinned(self, rows: Indices, most: int) -> Indices:
-        """The records of at most so many lines, chosen by their DNA and not by their names."""
-        line = self.lines[1][rows]
-        if len(lines := np.unique(line)) <= most:
-            return rows
-        order = lines[np.argsort(self.lines[0].squares()[lines], kind="stable")]
-        return rows[np.isin(line, order[np.arange(most) * len(lines) // most])]
 
     def _on_lines(self) -> Iterator[OnLines]:
         for name, guess in _GUESSES.items():
@@ -269,7 +231,7 @@ class MixedModel:
             )
 
     def _factors(self) -> Iterator[Term]:
-        records, terms, trial = self.data.records, self.specification, self.trials[0]
+        records, terms, trial = self.data.records, self.trait.terms, self.trials[0]
         for name in terms.random:
             labels = factors.labels_of(records, name.split(":"))
             level, levels = factors.numbered(labels)
@@ -316,9 +278,3 @@ class MixedModel:
             variance=trial,
             weights=weights,
         )
-
-
-def tested_lines(data: Dataset) -> tuple[Dosages, Indices]:
-    """The lines that have records, and each record's place among them."""
-    rows, line = np.unique(data.line_of_record, return_inverse=True)
-    return Dosages(data.genotypes, data.genotypes.means).take(rows), line

@@ -1,11 +1,17 @@
-"""Refuses records of which the fixed effects leave nothing to learn."""
+"""Refuses terms that cannot be fitted, and records of which they leave nothing to learn."""
 
 import numpy as np
 
-from sowcast.genetics import Dosages, absorbed_shares
-from sowcast.interfaces import Design, Floats, Indices, InputError, Terms
-from sowcast_plugins.mixed.one_kernel.absorption import ABSORBED
-from sowcast_plugins.mixed.one_kernel.solution import ALL_ABSORBED
+from sowcast.interfaces import Design, Floats, InputError, Records, Terms
+from sowcast_plugins.mixed.factors import fields_of
+
+
+def refuse_bad_terms(records: Records, terms: Terms, *, environment: bool = True) -> None:
+    """Raise for a covariate that repeats other terms, and for coordinates that place no field."""
+    if terms.covariates:
+        Design.of(records, terms, environment=environment).refuse_aliased_covariates()
+    if terms.spatial:
+        fields_of(records, terms)
 
 
 def refuse_uninformative(design: Design, values: Floats, terms: Terms) -> None:
@@ -20,9 +26,3 @@ def refuse_uninformative(design: Design, values: Floats, terms: Terms) -> None:
             f"{terms.trait} is constant once the fixed effects are taken out, "
             "so there is nothing for the markers to explain."
         )
-
-
-def refuse_absorbed_lines(design: Design, line: Indices, lines: Dosages, prefix: str = "") -> None:
-    """Raise if one fixed factor takes up every difference between the lines' genotypes."""
-    if max(absorbed_shares(design, line, lines)) > 1 - ABSORBED:
-        raise InputError(prefix + ALL_ABSORBED)

@@ -7,21 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from sowcast.genetics import Relationship, absorbing_factors
+from sowcast.genetics import Relationship
 from sowcast.interfaces import Dataset, Design, Floats, Job, Terms
 from sowcast.linalg import lapack
-from sowcast_plugins.mixed.choice import MARKER_TERMS, Choice
+from sowcast_plugins.mixed.choice import MARKER_TERMS
 from sowcast_plugins.mixed.estimates import Estimates
 from sowcast_plugins.mixed.fit import Components, Dominance, MixedFit, one_kernel_parts, with_draws
 from sowcast_plugins.mixed.model import MixedModel
-from sowcast_plugins.mixed.one_kernel.absorption import (
-    MOST_FIXED_EFFECTS,
-    AbsorbedRecords,
-)
+from sowcast_plugins.mixed.one_kernel.absorption import AbsorbedRecords
 from sowcast_plugins.mixed.one_kernel.solution import Solution
 from sowcast_plugins.mixed.one_kernel.spaces import Space
 from sowcast_plugins.mixed.one_kernel.uncertainty import ExactUncertainty
-from sowcast_plugins.mixed.refusals import refuse_absorbed_lines, refuse_uninformative
+from sowcast_plugins.mixed.refusals import refuse_uninformative
+from sowcast_plugins.mixed.trait import Trait
 from sowcast_plugins.mixed.very_many.posterior import posterior
 from sowcast_plugins.mixed.very_many.system import solves_by_products
 
@@ -29,31 +27,22 @@ _EXTREME = 1e6
 """A variance so much smaller than the others is nothing."""
 
 
-def fit_gblup(data: Dataset, terms: Terms, choice: Choice, job: Job) -> MixedFit:
+def fit_gblup(trait: Trait, job: Job) -> MixedFit:
     """By the solver that suits the terms and the size."""
-    design, (rows, line) = Design.of(data.records, terms), np.unique_inverse(data.line_of_record)
-    very_many = solves_by_products(choice, len(rows), len(data.genotypes.markers))
-    if choice.one_kernel(terms) and design.rank <= MOST_FIXED_EFFECTS and not very_many:
-        additive = Relationship.additive(data.genotypes).take(rows)
-        parts = _one_kernel(data, terms, design, additive, job)
+    data, terms, lines = trait.data, trait.terms, trait.lines[0]
+    additive = Relationship(lines, Relationship.additive(data.genotypes).scale)
+    very_many = solves_by_products(trait.choice, len(lines), additive.markers)
+    if trait.one_kernel and not very_many:
+        parts = _one_kernel(data, terms, trait.design, additive, job)
     else:
-        model = MixedModel.of(data, terms, choice, job)
-        additive = Relationship(model.lines[0], model.scale_of("additive", model.lines[0]))
-        refuse_absorbed_lines(design, line, additive.dosages)
-        found = Estimates.of(model)
+        trait.refuse_uninformative()
+        found = Estimates.of(MixedModel.of(trait, job))
         parts = (
             _very_many_lines(found, additive) if very_many else _many_terms(found, additive, job)
         )
-    warnings = [*absorbing_factors(design, line, additive.dosages), *parts.pop("warnings", ())]
-    return MixedFit(
-        trait=terms.trait,
-        markers=data.genotypes.markers,
-        means=additive.dosages.means,
-        ploidy=data.genotypes.ploidy,
-        line_variance=additive.dosages.variance_among(),
-        warnings=[*warnings, *bound_warnings(parts["components"], terms)],
-        **parts,
-    )
+    warnings = [*trait.warnings(), *parts.pop("warnings", ())]
+    warnings += bound_warnings(parts["components"], terms)
+    return MixedFit(**trait.parts_of_fit(), **parts, warnings=warnings)
 
 
 def _one_kernel(

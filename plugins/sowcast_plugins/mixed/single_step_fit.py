@@ -9,13 +9,13 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from sowcast.interfaces import Dataset, Floats, Job, Labels, Section, Terms, scoring_job
-from sowcast_plugins.mixed.choice import Choice
+from sowcast.interfaces import Dataset, Floats, Job, Labels, Section, scoring_job
 from sowcast_plugins.mixed.estimates import Estimates
 from sowcast_plugins.mixed.fit import Dominance, MixedFit
 from sowcast_plugins.mixed.lineage import Inherited, Lineage
 from sowcast_plugins.mixed.regression import bound_warnings
 from sowcast_plugins.mixed.single_step import SingleStepModel, SingleStepUncertainty
+from sowcast_plugins.mixed.trait import Trait
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -61,10 +61,9 @@ class SingleStepFit(MixedFit):
         return values, self.uncertainty.pev_of_relatives(lines, scoring_job())
 
 
-def fit_single_step(data: Dataset, terms: Terms, choice: Choice, job: Job) -> SingleStepFit:
+def fit_single_step(trait: Trait, job: Job) -> SingleStepFit:
     """REML with H, and then the exact posterior of the marker effects and the remainders."""
-    model = SingleStepModel.of(data, terms, choice, job)
-    assert isinstance(model, SingleStepModel)
+    data, terms, model = trait.data, trait.terms, SingleStepModel.of(trait, job)
     estimates, lineage = Estimates.of(model), model.lineage
     variance, coding = estimates.variance("additive"), estimates.coding(lineage.scale)
     with job.threaded_blas():

@@ -14,6 +14,7 @@ from sowcast_plugins.mixed.estimates import Estimates
 from sowcast_plugins.mixed.model import MixedModel
 from sowcast_plugins.mixed.several_traits import joint
 from sowcast_plugins.mixed.solution import Solution
+from sowcast_plugins.mixed.trait import Trait
 from sowcast_plugins.models.multi_trait import model as multi_trait
 from tests.mixed import dense
 from tests.models.multi_trait.simulated import TRAITS, fit, trial, wheat, wide
@@ -27,7 +28,7 @@ def test_the_engine_differentiates_the_likelihood_of_several_traits():
     alone = []
     for name, rows in zip(TRAITS, measured, strict=True):
         own, terms = data.take(np.flatnonzero(rows)), Terms.of(name, random="block", se="error")
-        alone.append(Estimates.of(MixedModel.of(own, terms, Choice.of(own), job)))
+        alone.append(Estimates.of(MixedModel.of(Trait(own, terms, Choice.of(own)), job)))
     model = joint.JointModel(data, alone, measured, job)
     matrices = {name: its.matrix(job) for name, its in model._relationships.items()}
     equations, search = model.equations(np.ones(16, bool), matrices), model.search

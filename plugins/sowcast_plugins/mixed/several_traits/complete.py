@@ -8,7 +8,7 @@ each canonical trait is a GBLUP with λ = 1 / d.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from typing import Annotated
 
@@ -17,7 +17,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from sowcast.genetics import Dosages, Relationship
-from sowcast.interfaces import Dataset, Design, Floats, Genotypes, Indices, Job, Terms
+from sowcast.interfaces import Floats, Genotypes, Indices, Job
 from sowcast.linalg import lapack
 from sowcast_plugins.mixed.fit import Components, one_kernel_parts
 from sowcast_plugins.mixed.one_kernel.absorption import AbsorbedRecords, Absorption
@@ -31,6 +31,7 @@ from sowcast_plugins.mixed.several_traits.search import (
 )
 from sowcast_plugins.mixed.several_traits.solved import SolvedTraits
 from sowcast_plugins.mixed.structures import reported
+from sowcast_plugins.mixed.trait import Trait
 
 _NEGLIGIBLE = 1e-10
 """An eigenvalue below this share of the largest is 0."""
@@ -64,14 +65,12 @@ class CanonicalPosterior:
 
 
 def solve_complete(
-    data: Dataset, terms: Terms, how: Correlations, job: Job
+    traits: Sequence[Trait], how: Correlations, job: Job
 ) -> SolvedTraits[CanonicalPosterior]:
     """REML, and the marker effects."""
-    design = Design.of(data.records, terms)
-    values = np.column_stack([data.records.numbers(trait) for trait in terms.traits])
-    rows, line = np.unique(data.line_of_record, return_inverse=True)
-    training = AbsorbedRecords.of(design, line, values)
-    additive = Relationship.additive(data.genotypes).take(rows)
+    design, (lines, line) = traits[0].design, traits[0].lines
+    training = AbsorbedRecords.of(design, line, np.column_stack([its.values for its in traits]))
+    additive = Relationship(lines, Relationship.additive(traits[0].data.genotypes).scale)
     space = Space.smaller(additive, training.lines, training.absorption)
     eigenvalues = lapack.eigh(vectors := space.matrix(job))
     first = np.count_nonzero(eigenvalues <= _NEGLIGIBLE * max(eigenvalues[-1], 1))

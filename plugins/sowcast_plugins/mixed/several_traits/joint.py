@@ -24,7 +24,7 @@ from sowcast_plugins.mixed.equations import Equations, LineKernel
 from sowcast_plugins.mixed.estimates import Estimates
 from sowcast_plugins.mixed.factors import labels_of
 from sowcast_plugins.mixed.fit import Dominance, OwnEffects
-from sowcast_plugins.mixed.model import SCALE, tested_lines
+from sowcast_plugins.mixed.model import SCALE
 from sowcast_plugins.mixed.one_kernel.absorption import Absorption
 from sowcast_plugins.mixed.several_traits.posterior import JointPosterior
 from sowcast_plugins.mixed.several_traits.search import (
@@ -37,6 +37,7 @@ from sowcast_plugins.mixed.several_traits.solved import SolvedTraits
 from sowcast_plugins.mixed.solution import Solution
 from sowcast_plugins.mixed.stacked import Coding
 from sowcast_plugins.mixed.terms import OnLines, WithinLines, incidence
+from sowcast_plugins.mixed.trait import tested_lines
 
 MOST_LEVELS = 6000
 """With more pairs of line and trait, the covariances are estimated from some of the lines."""
@@ -207,7 +208,7 @@ class JointModel:
             return self._cells(_COLUMNS.get(name, name).split(":"))[record]
         if (1.0 * self.measured @ self.measured.T).all():
             return record
-        terms = self.alone[0].model.specification
+        terms = self.alone[0].model.trait.terms
         for columns in ["id"], ["id", "environment", *terms.factors, *terms.columns("either")]:
             plot = self._cells(columns)[record]
             repeated = np.isin(plot, plot[pd.MultiIndex.from_arrays([plot, trait]).duplicated()])

@@ -7,7 +7,7 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from sowcast.genetics import Draws, absorbing_factors, outbred_variance
+from sowcast.genetics import Draws, outbred_variance
 from sowcast.interfaces import (
     Dataset,
     Design,
@@ -25,11 +25,12 @@ from sowcast.interfaces import (
 )
 from sowcast_plugins.mixed.choice import Choice, Residual
 from sowcast_plugins.mixed.estimates import Estimates
-from sowcast_plugins.mixed.factors import fields_of
 from sowcast_plugins.mixed.fit import Components, from_version_1, one_kernel_parts
 from sowcast_plugins.mixed.model import MixedModel
-from sowcast_plugins.mixed.refusals import refuse_absorbed_lines
+from sowcast_plugins.mixed.refusals import refuse_bad_terms
 from sowcast_plugins.mixed.regression import bound_warnings, fit_gblup
+from sowcast_plugins.mixed.search import thinned
+from sowcast_plugins.mixed.trait import Trait
 from sowcast_plugins.models.bayes.fit import BayesFit
 from sowcast_plugins.models.bayes.regression import Regression
 from sowcast_plugins.models.bayes.rounds import WINDOW, equal_rounds, growing_rounds, sample
@@ -99,13 +100,11 @@ class Bayes(GPModel):
             )
 
     def check(self, data: Dataset, terms: Terms) -> None:
-        design, genotypes = Design.of(data.records, terms), data.genotypes
-        design.refuse_aliased_covariates()
+        genotypes = data.genotypes
+        refuse_bad_terms(data.records, terms)
         self._choose(data)
-        if terms.spatial:
-            fields_of(data.records, terms)
         lines, markers = len(np.unique(data.line_of_record)), len(genotypes.markers)
-        absorbed = min(design.rank, lines)
+        absorbed = min(Design.of(data.records, terms).matrix.shape[1], lines)
         panel = lines * (0.25 if genotypes.packed else 4) + 4 * absorbed
         require_memory(
             markers * (panel + 8 * self.draws + 200 * self.chains) + 32 * lines * absorbed,
@@ -114,18 +113,18 @@ class Bayes(GPModel):
         )
 
     def fit(self, data: Dataset, terms: Terms, job: Job) -> BayesFit:
-        genotypes, phenotypes = data.genotypes, data.records.numbers(terms.trait)
+        trait, genotypes = Trait(data, terms, self._choose(data)), data.genotypes
+        trait.refuse_uninformative()
+        design, (tested, line) = trait.design, trait.lines
         # On one thread, since the chains would amplify any difference in rounding.
-        mixed = MixedModel.of(data, terms, self._choose(data), attrs.evolve(job, workers=1))
-        tested, line = mixed.lines
-        refuse_absorbed_lines(mixed.design, line, tested)
-        estimates = None if mixed.choice.one_kernel(terms) else Estimates.of(mixed)
+        serial, estimates = attrs.evolve(job, workers=1), None
+        if not trait.choice.one_kernel(terms):
+            estimates = Estimates.of(MixedModel.of(trait, serial))
         heritability, doubts = self.heritability or 0.0, list[str]()
         if estimated := self.heritability is None:
-            heritability, doubts = _reml_heritability(mixed, estimates)
+            heritability, doubts = _reml_heritability(trait, estimates, serial)
         priors = self.prior, heritability, self.residual_df
-        design = mixed.design
-        regression = Regression.of(data, design, phenotypes, *priors, job, estimates, estimated)
+        regression = Regression.of(trait, *priors, job, estimates, estimated)
         ends = (equal_rounds if self.iterations else growing_rounds)(*self._span)
         posterior = sample(regression, self.chains, ends, self.draws, job)
 
@@ -138,20 +137,17 @@ class Bayes(GPModel):
             in_a_record = among_lines, residual * design.squared_error
             components = Components.of_one_kernel((additive, residual), in_a_record)
             parts = one_kernel_parts(components, design)
-            parts["fixed"] = design.effects(design.coefficients(phenotypes - gebv[line]))
+            parts["fixed"] = design.effects(design.coefficients(trait.values - gebv[line]))
         else:
             parts = estimates.parts_of_fit(gebv)
             parts["components"] = estimates.components.with_additive(additive, among_lines)
-        warnings = [*posterior.convergence.doubts(), *absorbing_factors(design, line, tested)]
+        warnings = [*posterior.convergence.doubts(), *trait.warnings()]
+        parts |= trait.parts_of_fit()
+        parts["markers"] = genotypes.markers.assign(inclusion=posterior.inclusion)
         return BayesFit(
-            trait=terms.trait,
-            markers=genotypes.markers.assign(inclusion=posterior.inclusion),
-            means=tested.means,
-            ploidy=genotypes.ploidy,
             effects=posterior.effects,
             uncertainty=Draws(posterior.deviations),
             effect_variance=effect_variance,
-            line_variance=tested.variance_among(),
             warnings=[*warnings, *doubts, *(estimates.warnings() if estimates else ())],
             convergence=posterior.convergence,
             **parts,
@@ -177,16 +173,17 @@ class Bayes(GPModel):
         return usual if self.burn_in is None else self.burn_in, last
 
 
-def _reml_heritability(mixed: MixedModel, estimates: Estimates | None) -> tuple[float, list[str]]:
+def _reml_heritability(
+    trait: Trait, estimates: Estimates | None, job: Job
+) -> tuple[float, list[str]]:
     """The markers' share of the variance, to two digits, with any doubt about it."""
-    terms, rows = mixed.specification, np.arange(len(mixed.observed))
     if estimates:
         components = estimates.components
     else:
-        some = mixed.data.take(mixed.thinned(rows, _REML_LINES))
-        components = fit_gblup(some, terms, mixed.choice, mixed.job).components
+        rows = thinned(*trait.lines, np.arange(len(trait.values)), _REML_LINES)
+        components = fit_gblup(attrs.evolve(trait, data=trait.data.take(rows)), job).components
     estimate = np.clip(components.summary()["heritability"], *HERITABILITIES)
-    return float(f"{estimate:.2g}"), list(bound_warnings(components, terms))
+    return float(f"{estimate:.2g}"), list(bound_warnings(components, trait.terms))
 
 
 @attrs.frozen(kw_only=True)

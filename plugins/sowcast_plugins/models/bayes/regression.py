@@ -19,15 +19,14 @@ import numpy as np
 from sowcast.interfaces import (
     Calibration,
     Dataset,
-    Design,
     Floats,
     Indices,
-    InputError,
     Job,
     Prior,
 )
 from sowcast_plugins.mixed.estimates import Estimates
 from sowcast_plugins.mixed.line_records import LineRecords
+from sowcast_plugins.mixed.trait import Trait
 from sowcast_plugins.models.bayes.panel import Panel
 
 UNTESTED_LINES = 48
@@ -53,9 +52,7 @@ class Regression:
     @classmethod
     def of(
         cls,
-        data: Dataset,
-        design: Design,
-        phenotypes: Floats,
+        trait: Trait,
         prior: Prior,
         heritability: float,
         residual_df: float,
@@ -68,6 +65,7 @@ class Regression:
         A share that was ``estimated`` is the priors' mean, and any other is their mode, as in BGLR.
         With ``estimates``, the other random terms are integrated out, at their REML ratios.
         """
+        data, design, phenotypes = trait.data, trait.design, trait.values
         residuals, record_df = design.residuals(phenotypes), len(phenotypes) - design.rank
         variance = float(design.weights @ residuals**2) / record_df
         genetic_variance = heritability * variance / float(design.weights.mean())
@@ -80,11 +78,6 @@ class Regression:
             records = estimates.line_records.in_units(estimates.model.scale, residual_variance)
         panel = _panel(data, tested, records, job)
         marker_variance = float(panel.squares.sum(dtype=float) / records.weights.sum())
-        if marker_variance <= 1e-5 * data.genotypes.variances.sum():
-            raise InputError(
-                f"In {data.records.source} no marker differs between the lines that share their "
-                "fixed effects. Fit fewer fixed effects, or give records of more lines."
-            )
         response = np.pad(records.totals, (0, panel.lines - len(tested)))
         return cls(
             panel=panel.with_response(response),

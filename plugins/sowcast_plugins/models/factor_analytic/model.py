@@ -10,7 +10,6 @@ import numpy as np
 
 from sowcast.interfaces import (
     Dataset,
-    Design,
     GPModel,
     InputError,
     Job,
@@ -25,6 +24,7 @@ from sowcast_plugins.mixed.grid.effects import DRAWS
 from sowcast_plugins.mixed.grid.layout import Grid, fit_memory
 from sowcast_plugins.mixed.grid.likelihood import Likelihood
 from sowcast_plugins.mixed.grid.model import GridModel
+from sowcast_plugins.mixed.refusals import refuse_bad_terms
 from sowcast_plugins.mixed.reml import Estimate
 from sowcast_plugins.models.factor_analytic.fit import FactorAnalyticFit
 from sowcast_plugins.models.factor_analytic.loadings import LOADING_SD, Loadings
@@ -53,7 +53,7 @@ class FactorAnalytic(GPModel):
                 f"Option 'factors' is {self.factors}, more than the {count} environments of "
                 f"{records.source}. Ask for fewer, or leave it out."
             )
-        Design.of(records, terms).refuse_aliased_covariates()
+        refuse_bad_terms(records, terms)
         variances = count * ((self.factors or MOST_FACTORS) + 2)
         size = fit_memory(data, DRAWS) + 8 * 20 * variances**2
         what = f"{self.name} on {len(records):,} records in {count:,} environments"

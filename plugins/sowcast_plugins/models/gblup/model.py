@@ -10,7 +10,6 @@ import numpy as np
 
 from sowcast.interfaces import (
     Dataset,
-    Design,
     Fold,
     FoldPredictions,
     GPModel,
@@ -23,13 +22,14 @@ from sowcast.interfaces import (
     require_memory,
 )
 from sowcast_plugins.mixed.choice import Choice, Residual, TermName
-from sowcast_plugins.mixed.factors import fields_of
 from sowcast_plugins.mixed.fit import MixedFit, from_version_1
 from sowcast_plugins.mixed.folds import predict_folds
 from sowcast_plugins.mixed.one_kernel.spaces import LESS_MEMORY, fit_memory
+from sowcast_plugins.mixed.refusals import refuse_bad_terms
 from sowcast_plugins.mixed.regression import fit_gblup
 from sowcast_plugins.mixed.single_step import check_single_step
 from sowcast_plugins.mixed.single_step_fit import SingleStepFit, fit_single_step
+from sowcast_plugins.mixed.trait import Trait
 from sowcast_plugins.mixed.very_many.system import products_memory, solves_by_products
 
 
@@ -56,9 +56,7 @@ class MixedOptions(GPModel):
         what = f"GBLUP on {lines:,} lines and {markers:,} markers"
         memory = products_memory if solves_by_products(choice, lines, markers) else fit_memory
         require_memory(memory(lines, markers), what, LESS_MEMORY)
-        Design.of(data.records, terms).refuse_aliased_covariates()
-        if terms.spatial:
-            fields_of(data.records, terms)
+        refuse_bad_terms(data.records, terms)
 
     def _choose(self, data: Dataset) -> Choice:
         return Choice.of(data, self.terms, self.residual)
@@ -74,7 +72,7 @@ class Gblup(MixedOptions):
 
     def fit(self, data: Dataset, terms: Terms, job: Job) -> MixedFit:
         fit = fit_single_step if data.of_relatives.any() else fit_gblup
-        return fit(data, terms, self._choose(data), job)
+        return fit(Trait(data, terms, self._choose(data)), job)
 
     def predict_folds(
         self, data: Dataset, folds: Mapping[Terms, Sequence[Fold]], job: Job

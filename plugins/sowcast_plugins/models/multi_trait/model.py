@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import attrs
 import numpy as np
 
-from sowcast.genetics import Dosages, Draws, absorbing_factors
+from sowcast.genetics import Draws
 from sowcast.interfaces import (
     Dataset,
-    Design,
-    Indices,
     InputError,
     Job,
     Mask,
@@ -23,13 +20,10 @@ from sowcast.interfaces import (
     option,
     require_memory,
 )
-from sowcast_plugins.mixed.choice import Choice
 from sowcast_plugins.mixed.estimates import Estimates
 from sowcast_plugins.mixed.fit import MixedFit
-from sowcast_plugins.mixed.model import MixedModel, tested_lines
-from sowcast_plugins.mixed.one_kernel.absorption import MOST_FIXED_EFFECTS
+from sowcast_plugins.mixed.model import MixedModel
 from sowcast_plugins.mixed.one_kernel.spaces import LESS_MEMORY
-from sowcast_plugins.mixed.refusals import refuse_absorbed_lines, refuse_uninformative
 from sowcast_plugins.mixed.regression import bound_warnings
 from sowcast_plugins.mixed.several_traits.complete import solve_complete
 from sowcast_plugins.mixed.several_traits.joint import JointModel
@@ -40,48 +34,12 @@ from sowcast_plugins.mixed.several_traits.search import (
     Correlations,
 )
 from sowcast_plugins.mixed.several_traits.solved import SolvedTraits
+from sowcast_plugins.mixed.trait import Trait
 from sowcast_plugins.models.gblup.model import MixedOptions
 from sowcast_plugins.models.multi_trait.fit import MultiTraitFit
 
 _SINGULAR = 1e-8
 """A combination of traits with less than this share of their variance is constant."""
-
-
-@attrs.frozen(eq=False, slots=False)
-class _Trait:
-    """One trait's records, and the terms that they can show."""
-
-    data: Dataset
-    terms: Terms
-    choice: Choice
-
-    @cached_property
-    def layout(self) -> tuple[Design, Indices, Dosages]:
-        """The fixed effects, each record's line, and those lines."""
-        lines, line = tested_lines(self.data)
-        return Design.of(self.data.records, self.terms), line, lines
-
-    def refuse_uninformative(self) -> None:
-        """Raise if the fixed effects leave nothing for the markers to explain."""
-        refuse_uninformative(
-            self.layout[0], self.data.records.numbers(self.terms.trait), self.terms
-        )
-        refuse_absorbed_lines(*self.layout, prefix=f"{self.terms.trait}: ")
-
-    def fit(self, parts: Mapping[str, Any]) -> MixedFit:
-        """Its effects. Their errors are in the posterior that the traits share."""
-        genotypes = self.data.genotypes
-        warnings = [*absorbing_factors(*self.layout), *parts.get("warnings", ())]
-        warnings += bound_warnings(parts["components"], self.terms, 0.3 / LEAST_RESIDUAL)
-        return MixedFit(
-            trait=self.terms.trait,
-            markers=genotypes.markers,
-            means=genotypes.means,
-            ploidy=genotypes.ploidy,
-            line_variance=self.layout[2].variance_among(),
-            uncertainty=Draws(np.empty((0, len(genotypes.means)), np.float32)),
-            **{**parts, "warnings": warnings},
-        )
 
 
 @attrs.frozen(kw_only=True)
@@ -123,13 +81,12 @@ class MultiTrait(MixedOptions):
         solved: SolvedTraits[Any]
         with job.threaded_blas():
             if _complete(data, traits):
-                solved = solve_complete(data, terms, how, job)
+                solved = solve_complete(traits, how, job)
             else:
-                models = (MixedModel.of(its.data, its.terms, its.choice, job) for its in traits)
-                alone = list(map(Estimates.of, models))
+                alone = [Estimates.of(MixedModel.of(trait, job)) for trait in traits]
                 solved = JointModel(data, alone, _measured(data, terms), job).solve(how)
         return MultiTraitFit(
-            fits=list(map(_Trait.fit, traits, solved.parts)),
+            fits=list(map(_fit_of, traits, solved.parts)),
             posterior=solved.posterior,
             covariances=solved.optimum.table(terms.traits, solved.scales),
             weights=solved.optimum.weights,
@@ -141,15 +98,23 @@ class MultiTrait(MixedOptions):
     def restore(self, state: State) -> MultiTraitFit:
         return from_state(state, MultiTraitFit)
 
-    def _traits(self, data: Dataset, terms: Terms) -> list[_Trait]:
+    def _traits(self, data: Dataset, terms: Terms) -> list[Trait]:
         traits = []
         for name, measured in zip(terms.traits, _measured(data, terms), strict=True):
             if not measured.any():
                 raise InputError(f"{data.records.source} has no record to learn {name} from.")
             own = data.take(np.flatnonzero(measured))
             alone = Terms.of(name, **terms.given())
-            traits.append(_Trait(own, alone, self._choose(own)))
+            traits.append(Trait(own, alone, self._choose(own)))
         return traits
+
+
+def _fit_of(trait: Trait, parts: Mapping[str, Any]) -> MixedFit:
+    """One trait's effects. Their errors are in the posterior that the traits share."""
+    warnings = [*trait.warnings(), *parts.get("warnings", ())]
+    warnings += bound_warnings(parts["components"], trait.terms, 0.3 / LEAST_RESIDUAL)
+    no_draws = Draws(np.empty((0, len(trait.data.genotypes.means)), np.float32))
+    return MixedFit(**{**trait.parts_of_fit(), **parts, "warnings": warnings}, uncertainty=no_draws)
 
 
 def _measured(data: Dataset, terms: Terms) -> Mask:
@@ -157,12 +122,9 @@ def _measured(data: Dataset, terms: Terms) -> Mask:
     return ~np.isnan([data.records.numbers(name) for name in terms.traits])
 
 
-def _complete(data: Dataset, traits: Sequence[_Trait]) -> bool:
+def _complete(data: Dataset, traits: Sequence[Trait]) -> bool:
     """Whether one decomposition serves."""
-    if any(len(trait.data.records) < len(data.records) for trait in traits):
-        return False
-    first = traits[0]
-    return first.choice.one_kernel(first.terms) and first.layout[0].rank <= MOST_FIXED_EFFECTS
+    return all(len(its.values) == len(data.records) for its in traits) and traits[0].one_kernel
 
 
 def _refuse_derived_traits(data: Dataset, terms: Terms) -> None:

@@ -28,7 +28,6 @@ import numpy as np
 
 from sowcast.interfaces import (
     Dataset,
-    Design,
     GPModel,
     InputError,
     Job,
@@ -42,6 +41,7 @@ from sowcast_plugins.mixed.grid.between import Kernels
 from sowcast_plugins.mixed.grid.effects import DRAWS
 from sowcast_plugins.mixed.grid.layout import Grid, fit_memory
 from sowcast_plugins.mixed.grid.model import GridModel
+from sowcast_plugins.mixed.refusals import refuse_bad_terms
 from sowcast_plugins.models.reaction_norm.climate import Climate, Stages
 from sowcast_plugins.models.reaction_norm.fit import ReactionNormFit, from_version_1
 
@@ -87,7 +87,7 @@ class ReactionNorm(GPModel):
         if self.scale == "log":
             fault = "has no logarithm. Use --set scale=linear"
             records.refuse(records.numbers(terms.trait) <= 0, terms.trait, fault)
-        Design.of(records, terms, environment=False).refuse_aliased_covariates()
+        refuse_bad_terms(records, terms, environment=False)
         self._climate(data)
         what = f"{self.name} on {len(records):,} records"
         require_memory(fit_memory(data, DRAWS), what, "Fit fewer lines or environments.")

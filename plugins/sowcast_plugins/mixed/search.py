@@ -1,0 +1,51 @@
+"""REML for one trait's model: from which lines, from which start, and how precisely."""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+from functools import partial
+
+import numpy as np
+
+from sowcast.genetics import Dosages
+from sowcast.interfaces import Floats, Indices
+from sowcast_plugins.mixed.model import MixedModel
+from sowcast_plugins.mixed.reml import NEGLIGIBLE, Estimate, reml
+from sowcast_plugins.mixed.solution import Solution
+
+MOST_LINES = 8000
+"""With more, the variances are estimated from evenly spaced lines. All records are then fitted."""
+_PILOT_LINES = 600
+"""Above twice this, so many lines find the values to start from, and the search ends sooner."""
+_MANY_RECORDS = 4000
+"""With more, too, the search ends once a step is worth a seventh of a standard error."""
+
+
+def estimate(model: MixedModel, rows: Indices) -> Estimate[Solution]:
+    """From some records."""
+    rows = thinned(*model.lines, rows, MOST_LINES)
+    if len(np.unique(model.lines[1][rows])) > 2 * _PILOT_LINES:
+        pilot = _search(model, thinned(*model.lines, rows, _PILOT_LINES), 0.1)
+        return _search(model, rows, NEGLIGIBLE, pilot.parameters)
+    if len(rows) > _MANY_RECORDS:
+        return _search(model, rows, NEGLIGIBLE)
+    return _search(model, rows, 1e-5 if model.choice.residual == "shrunk" else 1e-8)
+
+
+def thinned(lines: Dosages, line_of_record: Indices, rows: Indices, most: int) -> Indices:
+    """Those ``rows`` that are of at most so many lines, chosen by their DNA and not their names."""
+    line = line_of_record[rows]
+    if len(present := np.unique(line)) <= most:
+        return rows
+    order = present[np.argsort(lines.squares()[present], kind="stable")]
+    return rows[np.isin(line, order[np.arange(most) * len(present) // most])]
+
+
+def _search(
+    model: MixedModel, rows: Indices, tolerance: float, start: Floats | None = None
+) -> Estimate[Solution]:
+    solve = partial(Solution, model.equations(rows, model.matrices(rows)))
+    structures = [term.structure for term in model.terms]
+    # On small matrices the threads of NumPy's BLAS and of SciPy's only hinder each other.
+    with nullcontext() if start is None else model.job.threaded_blas():
+        return reml(solve, structures, model.job, start=start, tolerance=tolerance)
