@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sowcast.interfaces import Genotypes, InputError, Source
-from sowcast_plugins.readers.genotypes.disk import DiskMatrix, bytes_of, stacked
+from sowcast_plugins.readers.genotypes.disk import DiskMatrix, columns_of, stacked
 
 MAGIC = b"\x6c\x1b\x01"
 
@@ -39,7 +39,7 @@ def open_bed(bed: Source, lines: int, markers: int) -> DiskMatrix:
 
 def read_bed(matrix: DiskMatrix, markers: int, lines: slice) -> NDArray[np.uint8]:
     """The packed calls of a run of lines."""
-    tiles = matrix.tiles(columns=bytes_of(lines))
+    tiles = matrix.tiles(columns=columns_of(lines, packed=True))
     recoded = ((rows, ~bits & 0xAA | (bits ^ bits >> 1) & 0x55) for rows, bits in tiles)
     return stacked(recoded, markers)
 

@@ -15,7 +15,7 @@ from sowcast.interfaces import (
     names,
 )
 from sowcast_plugins.readers.genotypes.grid import Grid, Layout, TextReader, look_up
-from sowcast_plugins.readers.genotypes.matrix import described_markers
+from sowcast_plugins.readers.genotypes.markers import described_markers
 from sowcast_plugins.readers.genotypes.numbers import from_numbers
 from sowcast_plugins.readers.tables.layout import padded
 

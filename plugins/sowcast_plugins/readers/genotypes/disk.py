@@ -56,9 +56,9 @@ class DiskMatrix:
         return self._file.read(length)
 
 
-def bytes_of(lines: slice) -> slice:
-    """Where a run of lines lies in a row of packed calls."""
-    return slice(lines.start // 4, -(-lines.stop // 4))
+def columns_of(lines: slice, packed: bool) -> slice:
+    """Where a run of lines lies in a row of calls, which may be packed four to a byte."""
+    return slice(lines.start // 4, -(-lines.stop // 4)) if packed else lines
 
 
 def stacked(tiles: Iterator[tuple[slice, NDArray[Any]]], height: int) -> NDArray[Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, Literal, TypeAlias
 
@@ -24,7 +25,7 @@ from sowcast.interfaces import (
     pack,
 )
 from sowcast.linalg import kernel
-from sowcast_plugins.readers.genotypes.disk import DiskMatrix, bytes_of
+from sowcast_plugins.readers.genotypes.disk import DiskMatrix, columns_of
 from sowcast_plugins.readers.tables.layout import (
     HEAD_ROWS,
     SEPARATORS,
@@ -238,7 +239,7 @@ class Grid:
     ) -> StoredGenotypes:
         """Genotypes that decode their calls on demand. A marker may take two rows or columns."""
         per_marker = len(self.columns if lines_in_rows else self.labels) // len(markers)
-        columns = bytes_of if whole and ploidy == 2 else lambda lines: lines
+        columns = partial(columns_of, packed=whole and ploidy == 2)
 
         def calls(run: slice) -> NDArray[Any]:
             shape = len(markers), columns(slice(0, run.stop - run.start)).stop

@@ -7,7 +7,7 @@ import attrs
 
 from sowcast.interfaces import InputError, Source, StoredGenotypes, names, option
 from sowcast_plugins.readers.genotypes.grid import Grid, Layout, TextReader
-from sowcast_plugins.readers.genotypes.matrix import described_markers, names_gaps
+from sowcast_plugins.readers.genotypes.markers import described_markers, names_gaps
 from sowcast_plugins.readers.genotypes.numbers import from_any
 
 _HEADER = re.compile(r"(?im)^\W*rs\w*\W+alleles\W+chrom\w*\W+pos\w*\W+strand\W+assembly")

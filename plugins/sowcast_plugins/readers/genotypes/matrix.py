@@ -7,10 +7,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import attrs
-import pandas as pd
 
 from sowcast.interfaces import (
-    Floats,
     InputError,
     MatrixOptions,
     Source,
@@ -21,15 +19,17 @@ from sowcast.interfaces import (
     some_of,
 )
 from sowcast_plugins.readers.genotypes.grid import Grid, Layout
+from sowcast_plugins.readers.genotypes.markers import (
+    DESCRIPTIONS,
+    described_markers,
+    genetic_positions,
+    names_gaps,
+)
 from sowcast_plugins.readers.genotypes.numbers import from_any
 from sowcast_plugins.readers.tables.layout import is_number, padded, span, split
 from sowcast_plugins.readers.tables.workbook import Sheets
 
 _KEYS = (*names.ID_NAMES, *names.MARKER_NAMES)
-_CHROMOSOME = ("chromosome", "chrom", "chr")
-_POSITION = ("position", "pos", "bp", "chrom_pos")
-_DESCRIPTIONS = (*_CHROMOSOME, *_POSITION, "ref", "alt", "counted", "alleles", "strand", "cm")
-_THOUSANDS = re.compile(r"[,.\s](?=\d{3}\b)")
 _PARENTAL = {"A", "B", "H", "AA", "AB", "BB"}
 _CALLS = {"-1", "0", "1", "2", "NA", "", "AA", "CC", "GG", "TT"}
 
@@ -60,7 +60,7 @@ class GenotypeTable(Sheets, MatrixOptions):
             _require_names(source, rows, grid.columns)
         # TASSEL heads its column of lines with the tag <Marker>.
         corner = "id" if header[named].casefold() == "<marker>" else header[named]
-        described = any(names.is_named(name, _DESCRIPTIONS) for name in header[:labels])
+        described = any(names.is_named(name, DESCRIPTIONS) for name in header[:labels])
         in_rows = not described and coding.lines_in_rows(
             corner, rows, grid.columns, self, source.expected
         )
@@ -124,52 +124,14 @@ def _cross(layout: Layout, source: Source, options: MatrixOptions) -> StoredGeno
 def _label_columns(header: Sequence[str]) -> tuple[int, int]:
     """Which column names the rows, and how many come before the calls."""
     # Row numbers, or the chromosome, may come before the names.
-    late = not header[0] or names.is_named(header[0], _DESCRIPTIONS)
+    late = not header[0] or names.is_named(header[0], DESCRIPTIONS)
     named = int(late and names.is_named("".join(header[1:2]), _KEYS))
     labels = named + 1
     while labels < len(header) and names.is_named(
-        header[labels], (*_DESCRIPTIONS, *coding.STATISTICS)
+        header[labels], (*DESCRIPTIONS, *coding.STATISTICS)
     ):
         labels += 1
     return named, labels
-
-
-def described_markers(grid: Grid, header: Sequence[str], named: int) -> pd.DataFrame:
-    """The markers of a grid with one in each row, from the columns before the calls."""
-
-    def column(*spellings: str) -> list[str]:
-        found = (k for k, name in enumerate(header) if names.is_named(name, spellings))
-        return next(map(grid.label, found), [""] * len(grid.labels))
-
-    stated = any(column("counted"))
-    return marker_table(
-        grid.label(named),
-        chromosome=column(*_CHROMOSOME),
-        position=positions([_THOUSANDS.sub("", cell) for cell in column(*_POSITION)]),
-        counted=column("counted" if stated else "alt"),
-        other=column("alt" if stated else "ref"),
-        **genetic_positions(column("cm")),
-    )
-
-
-def names_gaps(grid: Grid, header: Sequence[str]) -> bool:
-    """Whether a column of alleles has a dash beside another allele, as in ``A/-``."""
-    columns = (grid.label(k) for k, name in enumerate(header) if names.is_named(name, ("alleles",)))
-    return any(re.search(r"[ACGT+]/-|-/[ACGT+]", " ".join(set(cells))) for cells in columns)
-
-
-def genetic_positions(cells: Sequence[str]) -> dict[str, Floats]:
-    """The column ``cM`` of the markers, if these cells are a map: most files fill them with 0."""
-    if len(set(cells)) < 2:
-        return {}
-    numbers = pd.to_numeric(pd.Series(cells, dtype=str).str.replace(",", "."), errors="coerce")
-    return {"cM": numbers.where(numbers.abs() < 2**53).to_numpy(float)} if numbers.max() > 0 else {}
-
-
-def positions(cells: Sequence[str] | pd.Series) -> pd.Series:
-    """Positions in base pairs, and 0 for what is none."""
-    numbers = pd.to_numeric(pd.Series(cells, dtype=object), errors="coerce")
-    return numbers.where(numbers.between(0, 2**53) & (numbers % 1 == 0), 0).astype("int64")
 
 
 def _require_names(source: Source, rows: Sequence[str], columns: Sequence[str]) -> None:

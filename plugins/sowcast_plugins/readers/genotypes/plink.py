@@ -24,7 +24,7 @@ from sowcast.interfaces import (
 from sowcast_plugins.readers.genotypes.bed import MAGIC, open_bed, read_bed
 from sowcast_plugins.readers.genotypes.grid import Grid, Layout, TextReader
 from sowcast_plugins.readers.genotypes.letters import from_calls
-from sowcast_plugins.readers.genotypes.matrix import genetic_positions, positions
+from sowcast_plugins.readers.genotypes.markers import genetic_positions, positions
 from sowcast_plugins.readers.genotypes.numbers import from_numbers
 
 _PEDIGREE = ("FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE")

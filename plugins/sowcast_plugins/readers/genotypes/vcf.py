@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
@@ -24,7 +25,7 @@ from sowcast.interfaces import (
     option,
     pack,
 )
-from sowcast_plugins.readers.genotypes.disk import DiskMatrix, bytes_of, stacked
+from sowcast_plugins.readers.genotypes.disk import DiskMatrix, columns_of, stacked
 
 _BATCH_CALLS = 1 << 20
 _BGZF_START = b"BC\x02\x00"
@@ -82,7 +83,7 @@ class Vcf(Reader):
         field = self.vcf_field or ("GT" if stated else "DS")
         ploidy = ploidy or (2 if stated else source.expected.ploidy or 2)
         whole, sites, with_field = field == "GT", [], False
-        columns = bytes_of if whole and ploidy == 2 else lambda lines: lines
+        columns = partial(columns_of, packed=whole and ploidy == 2)
         matrix = DiskMatrix(columns(slice(0, len(lines))).stop, np.uint8 if whole else np.float32)
         batch: list[NDArray[Any]] = []
         for site in chain([first], remaining):
