@@ -49,16 +49,17 @@ def aligned_blocks(
         raise InputError(f"--min-overlap is a share from 0 to 1, not {min_overlap:g}.")
     match = None
     poorly_called: list[str] = []
-    for block in blocks:
+    for number, block in enumerate(blocks):
         if match is None:
             match = match_markers(training.markers, block.markers, coding == "opposite")
             match.refuse_below(min_overlap, block)
+        candidates = match.aligned(block)
+        if not number:
             if coding == "check":
-                check_coding(match.aligned(block), match, training)
+                check_coding(candidates, match, training)
             elif not match.unverified.any():
                 log.warning("--coding has no effect: both files name their alleles.")
             _report_overlap(match, block.source, quiet)
-        candidates = match.aligned(block)
         call_rate = call_rates(candidates, match.variances, match.overlap, training.uncalled)
         poorly_called += list(candidates.lines[(call_rate < min_overlap) | (call_rate == 0)])
         yield candidates, call_rate
