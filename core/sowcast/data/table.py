@@ -100,6 +100,15 @@ class Table:
             self.refuse(wrong, name, reason)
         return values
 
+    def numeric_columns(self) -> dict[str, Floats]:
+        """The named columns that are mostly numbers, with NaN for their other cells."""
+        found = {}
+        for name, cells in self.cells.items():
+            finite = np.isfinite(values := plain_numbers(cells))
+            if name != "" and 2 * finite.sum() > cells.count():
+                found[str(name)] = np.where(finite, values, np.nan)
+        return found
+
     def dates(self, name: str) -> pd.DatetimeIndex:
         """A column as days, NaT where it is missing. Its header may state ``(dd/mm/yyyy)``."""
         rows, distinct = pd.factorize(self.labels(name))

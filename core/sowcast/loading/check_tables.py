@@ -12,7 +12,7 @@ from sowcast.data.environment import Environment
 from sowcast.data.genotypes import Genotypes
 from sowcast.data.outliers import OUTLYING, deviations
 from sowcast.data.records import Records
-from sowcast.data.text.numerals import plain_numbers
+from sowcast.data.season import possible_season
 from sowcast.loading.joining import near_matches
 
 
@@ -65,7 +65,7 @@ def lines(data: Dataset) -> pd.DataFrame:
 def columns(records: Records) -> pd.DataFrame:
     """The range of each numeric column, and the first cell in it that is no number."""
     rows = []
-    for name, values in _numeric(records):
+    for name, values in _measured(records).items():
         cells = records.labels(name)
         text = np.flatnonzero((cells != "") & np.isnan(values))[:1]
         fault = "".join(f"{cells[row]!r} in row {records.cells.index[row]}" for row in text)
@@ -79,7 +79,7 @@ def outliers(records: Records) -> pd.DataFrame:
     """Records far from the others of their environment, the farthest first."""
     header = ["row", "id", "environment", "column", "value", "median", "deviations"]
     rows = []
-    for name, values in _numeric(records):
+    for name, values in _measured(records).items():
         median, distances = deviations(values, records.environments)
         for row in np.flatnonzero(np.abs(distances) > OUTLYING).tolist():
             which = records.cells.index[row], records.ids[row], records.environments[row]
@@ -102,10 +102,9 @@ def _gaps(environment: Environment) -> Iterator[tuple[str, str, str, int]]:
         return
     first = pd.Timestamp(environment.sowing_date or weather.index[0])
     last = max(first, pd.Timestamp(environment.harvest_date or weather.index[-1]))
-    if environment.sowing_date and not environment.harvest_date:
-        last = min(last, first + pd.Timedelta(days=364))
-    if environment.sowing_date and environment.max_season_days:
-        last = first + pd.Timedelta(days=environment.max_season_days - 1)
+    if environment.sowing_date:
+        end = pd.Timestamp(possible_season(environment)[1])
+        last = end if environment.max_season_days or environment.harvest_date else min(last, end)
     usual = weather.columns.intersection(["tmin", "tmax", "srad", "rain"])
     given = [name for name in usual if name != "rain" or weather[name].notna().any()]
     absent = weather[given].reindex(pd.date_range(first, last)).isna()
@@ -115,10 +114,6 @@ def _gaps(environment: Environment) -> Iterator[tuple[str, str, str, int]]:
             yield run.iloc[0], f"{run.index[0]:%Y-%m-%d}", f"{run.index[-1]:%Y-%m-%d}", len(run)
 
 
-def _numeric(records: Records) -> Iterator[tuple[str, Floats]]:
-    """The records' own columns that are mostly numbers, with NaN for their other cells."""
-    for name in map(str, records.cells.columns):
-        if name not in ("id", "environment", "", *records.inherited):
-            values = plain_numbers(records.cells[name])
-            if 2 * np.isfinite(values).sum() > records.cells[name].count():
-                yield name, np.where(np.isfinite(values), values, np.nan)
+def _measured(records: Records) -> dict[str, Floats]:
+    """The records' own numeric columns."""
+    return records.drop(["id", "environment", *records.inherited]).numeric_columns()

@@ -1,4 +1,4 @@
-"""Genotypes from a DataFrame."""
+"""Tables and genotypes from DataFrames."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ import pandas as pd
 
 from sowcast.data.genotypes import Genotypes
 from sowcast.data.source import Expected
-from sowcast.data.text.names import ID_NAMES, MARKER_NAMES, as_text, is_named
+from sowcast.data.table import Table
+from sowcast.data.text.names import ENVIRONMENT_NAMES, ID_NAMES, MARKER_NAMES, as_text, is_named
 from sowcast.errors import InputError
 from sowcast.interfaces.coding import (
     Coding,
@@ -20,6 +21,37 @@ from sowcast.interfaces.coding import (
 from sowcast.interfaces.matrix_options import MatrixOptions
 
 NAME = "the genotypes DataFrame"
+
+
+def table_of(frame: pd.DataFrame, name: str) -> Table:
+    """A DataFrame as a table. Its index becomes a column unless it only numbers the rows."""
+    cells = frame.rename(columns=str)
+    if cells.columns.nlevels > 1:
+        # As from groupby.agg: ("yield", "mean") is "yield (mean)", which "yield" finds.
+        top, *rest = (cells.columns.get_level_values(k) for k in range(cells.columns.nlevels))
+        below = (" ".join(words).strip() for words in zip(*rest, strict=True))
+        cells.columns = [f"{a} ({b})" if b else a for a, b in zip(top, below, strict=True)]
+    cells = cells.apply(_hashable) if len(cells) and (cells.dtypes == "object").any() else cells
+    index = cells.index
+    if isinstance(index, pd.DatetimeIndex):
+        index = index.rename(index.name or "date")
+    numbered = index.names == [None] and index.dtype.kind == "i"
+    keyed = any(is_named(column, ID_NAMES + ENVIRONMENT_NAMES) for column in cells.columns)
+    if not (numbered and (keyed or isinstance(index, pd.RangeIndex))):
+        for level, label in enumerate(index.names):
+            if str(label or "") not in cells.columns:
+                cells.insert(level, str(label or ""), index.get_level_values(level))
+    rows = index if numbered and index.is_unique else pd.RangeIndex(len(cells))
+    return Table(cells.set_axis(rows), name)
+
+
+def _hashable(cells: pd.Series) -> pd.Series:
+    """A column with any lists, dicts and arrays in it as text."""
+    if cells.dtype != object:
+        return cells
+    return pd.Series(
+        [c if pd.api.types.is_hashable(c) else str(c) for c in cells], cells.index, object
+    )
 
 
 def with_named_rows(frame: pd.DataFrame) -> pd.DataFrame:

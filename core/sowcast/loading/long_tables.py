@@ -8,7 +8,14 @@ import pandas as pd
 
 from sowcast.arrays import Labels
 from sowcast.data.table import Table
-from sowcast.data.text.names import SITE_NAMES, clean, is_named, level_key, means_missing, name_key
+from sowcast.data.text.names import (
+    SITE_NAMES,
+    clean,
+    is_named,
+    means_missing,
+    name_key,
+    one_spelling,
+)
 
 _TRAIT_NAMES = ("trait", "trait_name", "observation_variable_name", "variable", "variable_name")
 _VALUE_NAMES = ("value", "trait_value", "observation_value", "phenotype_value")
@@ -58,10 +65,8 @@ def _traits(table: Table, trait: str, value: str) -> Labels:
         units = table.labels(unit)
         names = np.where((units == "") | (names == ""), names, names + " (" + units + ")")
     rows, distinct = pd.factorize(names)
-    spellings: dict[str, str] = {}
-    for name in sorted(map(clean, distinct)):
-        spellings.setdefault(level_key(name), name)
-    return np.array([spellings[level_key(clean(name))] for name in distinct], object)[rows]
+    spellings = one_spelling(sorted(map(clean, distinct)))
+    return np.array([spellings[clean(name)] for name in distinct], object)[rows]
 
 
 def _of_the_plot(table: Table, name: object, *others: str) -> bool:

@@ -13,12 +13,11 @@ from sowcast.arrays import Labels
 from sowcast.data.dataset import Input
 from sowcast.data.genotypes import Genotypes
 from sowcast.data.pedigree import Pedigree
-from sowcast.data.source import Source
 from sowcast.data.table import Table
 from sowcast.data.text.names import as_text, clean, clean_all, is_named, means_missing
 from sowcast.errors import InputError, some_of
 from sowcast.genetics.hybrids import with_f1s
-from sowcast.interfaces.tidying import from_frame, id_columns
+from sowcast.interfaces.tidying import id_columns
 from sowcast.loading.joining import near_matches
 from sowcast.loading.reading import Options, Reading, TableInput
 from sowcast.log import log
@@ -58,14 +57,7 @@ def pedigree_of(reading: Reading, given: PedigreeInput) -> Pedigree:
     """The pedigree, which joins the ``reading``'s inputs. Its cells are names, never numbers."""
     if isinstance(given, Pedigree):
         return given
-    table: object = given
-    kind, notes = "in memory", []
-    if isinstance(given, pd.DataFrame):
-        table, kind = from_frame(given, "the pedigree DataFrame"), "DataFrame"
-    elif not isinstance(given, Table):
-        source = Source(reading.path(given, "pedigree"), "pedigree")
-        (table, kind), notes = reading.read(source), source.notes
-    assert isinstance(table, Table)
+    table, kind, notes = reading.as_written(given, "pedigree")
     table = _names(table, reading.options.id_column, reading.options.missing_value)
     ids, first, second = (table.cells[name].to_numpy() for name in ("id", *_PARENTS))
     pedigree = Pedigree.of(ids, first, second, table.source)

@@ -23,7 +23,8 @@ from sowcast.data.stored import StoredGenotypes
 from sowcast.data.table import Table
 from sowcast.errors import InputError
 from sowcast.interfaces.reader import Reader, ReadingOptions
-from sowcast.interfaces.tidying import from_frame, tidy
+from sowcast.interfaces.tidying import tidy
+from sowcast.loading.frames import table_of
 from sowcast.loading.long_tables import widened
 from sowcast.log import log
 
@@ -53,19 +54,22 @@ class Reading:
 
     def table(self, given: TableInput, role: str) -> Table:
         """A tidy table."""
-        read: object = given
-        kind, notes = "in memory", []
-        if isinstance(given, pd.DataFrame):
-            read, kind = from_frame(given, f"the {role} DataFrame"), "DataFrame"
-        elif not isinstance(given, Table):
-            source = Source(self.path(given, role), role)
-            (read, kind), notes = self.read(source), source.notes
-        assert isinstance(read, Table)
+        read, kind, notes = self.as_written(given, role)
         read = widened(read, notes) if role == "phenotypes" else read
         table = tidy(read, self.options, notes, records=role == "phenotypes")
         content = f"{len(table):,} rows × {len(table.cells.columns):,} columns"
         self.inputs.append(Input(role, table.source, kind, content, notes))
         return table
+
+    def as_written(self, given: TableInput, role: str) -> tuple[Table, str, list[str]]:
+        """A table before it is tidied, the name of its format, and the reader's notes."""
+        if isinstance(given, Table):
+            return given, "in memory", []
+        if isinstance(given, pd.DataFrame):
+            return table_of(given, f"the {role} DataFrame"), "DataFrame", []
+        table, kind = self.read(source := Source(self.path(given, role), role))
+        assert isinstance(table, Table)
+        return table, kind, source.notes
 
     def files(self, path: Path) -> list[Path]:
         """Every file that is read for a path: the file and its companions, or a folder's files."""

@@ -20,6 +20,7 @@ from sowcast.data.text.names import (
     is_named,
     level_key,
     name_key,
+    one_spelling,
 )
 from sowcast.errors import InputError
 from sowcast.log import log
@@ -85,11 +86,8 @@ def refuse_tiny_trials(records: Records) -> None:
 def spelt_alike(records: Records, known: Collection[str]) -> Labels:
     """Each record's environment in one spelling: a ``known`` one, or else the first in order."""
     names = sorted(set(records.environments))
-    spellings: dict[str, str] = {}
-    for name in [*sorted(known), *names]:
-        spellings.setdefault(level_key(name), name)
-    respelt = {name: spellings[level_key(name)] for name in names if name not in known}
-    respelt = {name: other for name, other in respelt.items() if name != other}
+    spellings = one_spelling([*sorted(known), *names]).items()
+    respelt = {name: other for name, other in spellings if name != other and name not in known}
     for name, other in respelt.items():
         log.info(f"{records.source}: the environment {name!r} is read as {other!r}.")
     return _renamed(records.environments, respelt)

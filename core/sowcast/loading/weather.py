@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -134,7 +134,12 @@ def _values(
     """The usual variables in our units, and then the other numeric columns as they are."""
     quantities = (_TMIN, _TMAX, _SRAD, _RAIN)
     found = {its.name: column for its in quantities if (column := its.find(table))}
-    further = dict(_numeric(table, [place, *found.values()]))
+    keys = [
+        its for its in table.cells if is_named(split_unit(str(its))[0], _DATE_NAMES + _DATE_PARTS)
+    ]
+    further = table.drop(
+        [*map(str, keys), *filter(None, [place, *found.values()])]
+    ).numeric_columns()
     if not found:
         raise InputError(
             f"{table.source} has none of the columns tmin, tmax, srad and rain. "
@@ -158,16 +163,6 @@ def _values(
         values["tmin"][swapped] = values["tmax"][swapped] = np.nan
     values.setdefault("rain", np.full(len(table), np.nan))
     return values | further
-
-
-def _numeric(table: Table, used: Collection[str | None]) -> Iterator[tuple[str, Floats]]:
-    """The unused columns that are mostly numbers, with NaN for their other cells."""
-    keys = (*_DATE_NAMES, *_DATE_PARTS)
-    for name in map(str, table.cells):
-        if name and name not in used and not is_named(split_unit(name)[0], keys):
-            values = plain_numbers(table.cells[name])
-            if 2 * np.isfinite(values).sum() > table.cells[name].count():
-                yield name, np.where(np.isfinite(values), values, np.nan)
 
 
 def _require_units_beside_fahrenheit(table: Table, found: Mapping[str, str]) -> None:

@@ -10,7 +10,7 @@ Examples
 
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache, lru_cache
 from typing import TypeVar
 
@@ -99,6 +99,12 @@ def level_key(name: str) -> str:
     name = re.sub(r"(?<!\d)(?<!\d[.,])0+(?=\d)|(?<=\d{4})\.0(?!\d)", "", name)
     name = re.sub(r"[\s_.,:/–—-]+(?=[^\W_])", " ", name)
     return re.sub(r"(?<!\d) | (?!\d)", "", name)
+
+
+def one_spelling(names: Iterable[str]) -> dict[str, str]:
+    """For each of some levels, the first that has its `level_key`."""
+    first: dict[str, str] = {}
+    return {name: first.setdefault(level_key(name), name) for name in names}
 
 
 def is_named(name: str, spellings: tuple[str, ...]) -> bool:

@@ -1,1 +1,1 @@
-"""A whole study from one `file`: its `plan`, the `verb` that carries it out, and its `result`."""
+"""A whole study from one file: its `schema`, its `plan`, the `run` and its `result`."""
