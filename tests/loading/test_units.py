@@ -80,6 +80,13 @@ def test_radiation_that_could_be_in_either_unit_must_state_one():
         read_weather(sites)
 
 
+def test_two_spellings_of_a_site_are_one_series_of_weather():
+    days = weather(environment=["Ames 2019"] * 25 + ["AMES_2019"] * 15)
+    assert [len(its) for its in read_weather(days).values()] == [40]
+    sown = pd.DataFrame(SOWN | {"environment": ["ames-2019"]})
+    assert read_environments(sown, days)["ames-2019"].weather.index.equals(DAYS)
+
+
 def test_a_header_may_state_the_order_of_a_date():
     for order, month in ("dd/mm/yyyy", 2), ("M/d/yy", 1):
         days = read_weather(pd.DataFrame({f"date ({order})": ["1/2/2019"], "tmin": 1}))[""]

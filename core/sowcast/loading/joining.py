@@ -150,7 +150,7 @@ def _with_checked_environments(
     records = records.assign({"environment": as_listed(records, environments)})
     blank = [name for name in set(records.environments) - set(environments) if means_missing(name)]
     names = np.where(pd.Index(records.environments).isin(blank), "", records.environments)
-    names = spelt_alike(records.assign({"environment": names}), environments)
+    names = spelt_alike(names, environments, records.source)
     records = records.assign({"environment": names})
     if environments and (unknown := sorted(set(names) - {"", *environments})):
         log.warning(

@@ -83,14 +83,13 @@ def refuse_tiny_trials(records: Records) -> None:
         )
 
 
-def spelt_alike(records: Records, known: Collection[str]) -> Labels:
-    """Each record's environment in one spelling: a ``known`` one, or else the first in order."""
-    names = sorted(set(records.environments))
-    spellings = one_spelling([*sorted(known), *names]).items()
+def spelt_alike(names: Labels, known: Collection[str], source: str) -> Labels:
+    """Each row's environment in one spelling: a ``known`` one, or else the first in order."""
+    spellings = one_spelling([*sorted(known), *sorted(set(names))]).items()
     respelt = {name: other for name, other in spellings if name != other and name not in known}
     for name, other in respelt.items():
-        log.info(f"{records.source}: the environment {name!r} is read as {other!r}.")
-    return _renamed(records.environments, respelt)
+        log.info(f"{source}: the environment {name!r} is read as {other!r}.")
+    return _renamed(names, respelt)
 
 
 def as_listed(records: Records, environments: Mapping[str, Environment]) -> Labels:

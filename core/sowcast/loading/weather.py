@@ -16,6 +16,7 @@ from sowcast.data.text.numerals import plain_numbers
 from sowcast.errors import InputError, some_of
 from sowcast.loading.environments import series_of
 from sowcast.loading.quantities import DEPTHS, Quantity
+from sowcast.loading.trials import spelt_alike
 from sowcast.log import log
 
 _FAHRENHEIT = (1 / 1.8, 32)
@@ -81,7 +82,9 @@ def daily_weather(
     """
     dates = _dates(table)
     place = _place_column(table, dates, environments)
-    series = table.labels(place) if place else np.full(len(table), name, object)
+    series = np.full(len(table), name, object)
+    if place:
+        series = spelt_alike(table.labels(place), environments, table.source)
     keys = {"environment": series} if place else {}
     matters = (
         _in_a_season(series, dates, environments) | dates.isna() | (series == "") & bool(place)

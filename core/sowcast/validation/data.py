@@ -41,7 +41,8 @@ class ValidationData:
             joined = join(data.genotypes, test, data.lines, data.environments, data.pedigree)
             data = attrs.evolve(data, pedigree=joined.pedigree, relatives=joined.relatives)
             test = joined.records
-            names = spelt_alike(test, {*data.records.environments, *data.environments})
+            known = {*data.records.environments, *data.environments}
+            names = spelt_alike(test.environments, known, test.source)
             test = attrs.evolve(
                 test.assign({"environment": names}),
                 no_trials=(*test.no_trials, *data.records.no_trials),
