@@ -16,11 +16,12 @@ def listed(ids):
     return pd.DataFrame({"id": ids})
 
 
-def reliabilities(genotypes, targets, training, records=1):
+def reliabilities(genotypes, targets, training, records=1, captured=1):
     """From the REML projection, at a λ of 2."""
     p = genotypes.frequencies
     centred = genotypes.dosages() - 2 * p
     related = centred @ centred.T / (2 * p @ (1 - p))
+    related = captured * related + (1 - captured) * np.diag(related.diagonal())
     targets, training = (genotypes.rows(np.array(its, object)) for its in (targets, training))
     inverse = np.linalg.inv(
         related[np.ix_(training, training)] + 2 * np.eye(len(training)) / records
@@ -34,11 +35,14 @@ def test_a_hundred_wheat_lines_reach_the_best_known_cdmean(shared):
     genotypes = sowcast.read_genotypes(shared / "wheat" / "genotypes.csv")
     lines = pd.read_csv(shared / "wheat" / "phenotypes.csv", dtype={"id": str})
     targets = lines[lines["fold"] == 1]
-    tables = sowcast.training_set(genotypes, 100, targets=targets).tables
+    outcome = sowcast.training_set(genotypes, 100, targets=targets)
+    tables = outcome.tables
     cdmean = reliabilities(genotypes, targets["id"], tables["chosen"]["id"]).mean()
     assert cdmean >= 0.501
-    assert tables["reliability"]["reliability"][100] == pytest.approx(cdmean, abs=1e-5)
-    assert tables["reliability"]["at_random"][100] == pytest.approx(0.403, abs=0.01)
+    assert f"CDmean, {cdmean:.4f}" in outcome.answer
+    assert (
+        tables["reliability"]["at_random"][100] < tables["reliability"]["reliability"][100] < cdmean
+    )
     assert not tables["chosen"]["id"].isin(targets["id"]).any()
 
 
@@ -49,10 +53,13 @@ def test_no_exchange_improves_on_the_set_given_the_lines_already_grown():
     tables = sowcast.training_set(GENOTYPES, 4, **known, **lists).tables
     chosen, records = tables["chosen"]["id"].tolist(), np.array([2] * 4 + [1] * 10)
 
-    def after(new):
-        return reliabilities(GENOTYPES, IDS[60:], [*IDS[:10], *new], records)
+    def after(new, captured=1):
+        return reliabilities(GENOTYPES, IDS[60:], [*IDS[:10], *new], records, captured)
 
-    assert tables["targets"]["after"].to_numpy() == pytest.approx(after(chosen), abs=1e-5)
+    centred = GENOTYPES.dosages() - GENOTYPES.means
+    products = (centred @ centred.T)[np.triu_indices(90, 1)]
+    expected = after(chosen, 1 - (centred.var(axis=0) ** 2).sum() / products.var())
+    assert tables["targets"]["after"].to_numpy() == pytest.approx(expected, abs=1e-5)
     for line in chosen:
         for other in set(IDS[10:30]) - {*chosen}:
             assert after({*chosen, other} - {line}).mean() < after(chosen).mean() + 1e-6

@@ -3,6 +3,10 @@
 With C the covariance that is left among the candidates, and B that of the targets with them, each
 target scaled to a variance of 1, a record of candidate i adds |Bᵢ|² / (Cᵢᵢ + λ) to the sum of the
 targets' reliabilities. Their mean is the CDmean of Rincent et al. (2012).
+
+That takes the markers for the genes. But they only sample the genome, so the relationships at the
+genes are to be expected at bG + (1 − b) diag G, where b is the share of the variance of G's
+off-diagonal that is not sampling error.
 """
 
 from __future__ import annotations
@@ -18,6 +22,8 @@ from sowcast.linalg import lapack
 
 _INTERCEPT = 1e6
 """A variance so large, beside the noise, that the intercept is as good as fixed."""
+_SAMPLED_LINES = 500
+_LEAST_CAPTURED = 0.1
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -32,15 +38,16 @@ class Trial:
     grown_noise: Floats
     """That of the mean of each grown line's records."""
     job: Job
+    captured: float = 1
+    """b, the share of the genetic variance that the markers are taken to capture."""
 
     def covariances(self, rows: Indices) -> tuple[Floats, Floats]:
         """C and B of some candidates, given the lines that have been grown."""
-        between, scales = self.relationship.between, self._scales[:, None]
-        among = between(rows, rows, self.job) + self._intercept
-        with_targets = between(rows, self.targets, self.job).T
-        with_targets *= scales
+        among = self._between(rows, rows) + self._intercept
+        with_targets = self._between(rows, self.targets).T
+        with_targets *= self._scales[:, None]
         if len(self.grown):
-            known = self._whitened(between(self.grown, rows, self.job).T + self._intercept)
+            known = self._whitened(self._between(self.grown, rows).T + self._intercept)
             among -= known @ known.T
             with_targets -= self._known_of_targets @ known.T
         return among, with_targets
@@ -58,6 +65,22 @@ class Trial:
         lapack.solve_rows(_factor(among, self.noise), with_targets)
         return np.square(with_targets, out=with_targets)
 
+    def at_the_genes(self, noise_from_fit: bool) -> Trial:
+        """The same, for genes that are not among the markers.
+
+        A fit to the markers has counted what they miss as noise, so that is taken out again.
+        """
+        captured = _captured_share(self.relationship, self.job)
+        noises = np.r_[self.noise, self.grown_noise]
+        if noise_from_fit:
+            missed = (1 - captured) * self.relationship.diagonal.mean()
+            noises = np.maximum(captured * noises - missed, noises / 100)
+        return attrs.evolve(self, captured=captured, noise=noises[0], grown_noise=noises[1:])
+
+    def _between(self, rows: Indices, columns: Indices) -> Floats:
+        related = self.relationship.between(rows, columns, self.job)
+        return np.multiply(related, self.captured, out=related, where=rows[:, None] != columns)
+
     @property
     def _intercept(self) -> float:
         return _INTERCEPT * self.noise
@@ -69,19 +92,28 @@ class Trial:
 
     @cached_property
     def _grown_factor(self) -> Floats:
-        among = self.relationship.between(self.grown, self.grown, self.job)
+        among = self._between(self.grown, self.grown)
         among += self._intercept
         return _factor(among, self.grown_noise)
 
     @cached_property
     def _known_of_targets(self) -> Floats:
-        covariances = self.relationship.between(self.grown, self.targets, self.job).T
+        covariances = self._between(self.grown, self.targets).T
         covariances *= self._scales[:, None]
         return self._whitened(covariances)
 
     def _whitened(self, with_grown: Floats) -> Floats:
         lapack.solve_rows(self._grown_factor, with_grown)
         return with_grown
+
+
+def _captured_share(relationship: Relationship, job: Job) -> float:
+    """b. Each marker adds its squared variance to the sampling error of two lines' product."""
+    genotypes = relationship.dosages.genotypes
+    rows = np.arange(0, len(genotypes.lines), 1 + len(genotypes.lines) // _SAMPLED_LINES)
+    pairs = relationship.between(rows, rows, job)[np.triu_indices(len(rows), 1)]
+    error = np.square(genotypes.variances / relationship.scale).sum()
+    return float(1 - error / max(pairs.var(), error / (1 - _LEAST_CAPTURED)))
 
 
 def _factor(covariances: Floats, noise: Floats | float) -> Floats:

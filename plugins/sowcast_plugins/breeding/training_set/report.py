@@ -18,8 +18,10 @@ _RANDOM_SETS, _RANDOM_LINES = 10, 1000
 """So many random sets are scored for comparison, or fewer that hold about so many lines."""
 
 
-def outcome_of(trial: Trial, candidates: Indices, chosen: Indices, basis: str) -> Outcome:
-    """``basis`` says where the heritability came from."""
+def outcome_of(
+    trial: Trial, candidates: Indices, chosen: Indices, cdmean: float, basis: str
+) -> Outcome:
+    """For a trial `Trial.at_the_genes`. ``basis`` says where the heritability came from."""
     ids, n, before = trial.relationship.dosages.genotypes.lines, len(chosen), trial.reliabilities
     sets = range(np.clip(_RANDOM_LINES // n, 1, _RANDOM_SETS))
     at_random = [trial.job.rng("random", k).choice(candidates, n, replace=False) for k in sets]
@@ -43,7 +45,9 @@ def outcome_of(trial: Trial, candidates: Indices, chosen: Indices, basis: str) -
             f"Chose {n:,} of {len(candidates):,} lines to phenotype. With one record of each, the "
             f"{len(trial.targets):,} targets can expect a mean reliability of "
             f"{growth['reliability'][n]:.3f}, against {growth['at_random'][n]:.3f} with lines "
-            f"chosen at random.{start * bool(len(trial.grown))} {basis}"
+            f"chosen at random.{start * bool(len(trial.grown))} {basis} The markers capture about "
+            f"{trial.captured:.0%} of the genetic variance. If they captured all, the reliability "
+            f"would be the CDmean, {cdmean:.4f}."
         ),
         headline=lines.head(10),
         sections=[
@@ -64,7 +68,6 @@ def _draw_growth(growth: pd.DataFrame, figure: Figure) -> None:
 
 
 _MEANING = (
-    "Reliability is the share of a target's genetic variance that GBLUP would explain. The figure "
-    "takes the markers to capture all of that variance, and the new lines to be grown in one "
-    "trial. Real reliabilities are often lower, and so is the lead over lines chosen at random."
+    "Reliability is the share of a target's genetic variance that GBLUP would explain, if the new "
+    "lines are grown in one trial. It allows for genes that lie between the markers."
 )

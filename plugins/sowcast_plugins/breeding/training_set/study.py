@@ -80,9 +80,10 @@ class TrainingSet(Study):
             job=job,
         )
         with job.threaded_blas():
-            return outcome_of(
-                trial, candidates, best_training_set(trial, candidates, self.n), basis
-            )
+            chosen = best_training_set(trial, candidates, self.n)
+            cdmean = trial.reliabilities.mean() + trial.learned(chosen).mean(axis=0).sum()
+            from_fit = self.phenotypes is not None and self.heritability is None
+            return outcome_of(trial.at_the_genes(from_fit), candidates, chosen, cdmean, basis)
 
     def _what_is_known(self, job: Job) -> tuple[Genotypes, Floats, float, float, str]:
         """The genotypes, each line's records, the heritability, the share of a record's noise
