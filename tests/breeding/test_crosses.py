@@ -108,9 +108,45 @@ def test_what_is_left_out_is_said(models):
     assert "no genetic map" in unmapped.doubts[-1]
     assert "no place on the map" in plan(models[0], map=MAP[10:]).doubts[-1]
     outbred = GENOME.genotypes(GENOME.cross(PLANTS, PLANTS[::-1], np.random.default_rng(0)), "F")
-    assert "phases are unknown" in plan(models[0], genotypes=outbred).doubts[-1]
-    assert "--keep-diversity 0.9" in plan(models[0], selected=1).doubts[0]
-    assert plan(models[0], selected=1, keep_diversity=0.5).doubts == []
+    assert "phases are not read" in plan(models[0], genotypes=outbred).answer
+    assert "rough" in plan(models[0], genotypes=outbred.take_lines(np.arange(9))).doubts[-1]
+    unmapped = plan(models[0], genotypes=outbred, map=None, progeny="f1")
+    assert unmapped.tables["crosses"]["sd"].isna().all()
+    assert "heterozygous parents without phase" in unmapped.doubts[-1]
+
+
+def test_by_default_a_plan_keeps_as_much_diversity_as_its_size_allows(models):
+    for n, least in {1: 0, 2: 0.5, 5: 0.8, 12: 0.9}.items():
+        outcome = plan(models[0], n, selected=1)
+        asked = plan(models[0], n, selected=1, keep_diversity=least)
+        assert outcome.tables["plans"]["diversity_kept"][0] >= least
+        assert outcome.tables["crosses"].equals(asked.tables["crosses"])
+        assert outcome.doubts == []
+    assert "--keep-diversity 0." in outcome.answer
+    for options in {"keep_diversity": 0}, {"progeny": "f1", "map": None}:
+        assert len(plan(models[0], 12, selected=1, **options).tables["plans"]) == 1
+
+
+@pytest.mark.parametrize("parents", [2, 5, 30])
+def test_the_default_neither_fails_nor_costs_much_with_few_parents_or_one_tester(models, parents):
+    some = pd.DataFrame({"id": IDS[:parents], "role": ["tester"] + ["line"] * (parents - 1)})
+    for options in {}, {"between": "role"}, {"between": "role", "max_uses": 2}:
+        tables = plan(models[0], 10, parents=some, **options).tables
+        free = plan(models[0], 10, parents=some, keep_diversity=0, **options).tables["crosses"]
+        assert len(tables["crosses"]) == len(free)
+        assert tables["plans"]["usefulness"][0] >= tables["all_crosses"]["usefulness"].mean() - 0.01
+
+
+def test_each_trait_is_also_given_in_its_own_units(models):
+    outcome = plan(models, weight={"y": 2, "oil": -1})
+    oil, tables = models[1].predict(PARENTS).set_index("id")["predicted"], outcome.tables
+    for table in outcome.headline, tables["all_crosses"]:
+        midparent = sum(oil[table[its]].to_numpy() for its in PAIR) / 2
+        assert table["oil_mean"].to_numpy() == pytest.approx(midparent, abs=1e-3)
+    assert tables["plans"]["oil_mean"][0] == pytest.approx(tables["crosses"]["oil_mean"].mean())
+    parents = tables["parents"].set_index("id")["oil_breeding_value"]
+    assert parents[oil.index].to_numpy() == pytest.approx(oil.to_numpy())
+    assert f"In oil the plan averages {tables['plans']['oil_mean'][0]:.4g}" in outcome.answer
 
 
 @pytest.mark.parametrize("name", ["gblup", "factor-analytic"])

@@ -58,15 +58,15 @@ def mean_and_se(values):
 def test_plans_end_above_crossing_the_top_lines_with_more_diversity_left():
     """Run with -s to see the figures. Twenty top lines are nearly as good, but leave less."""
     ways = {
-        "--keep-diversity 0.9": partial(planned, 0.9),
-        "no limit": partial(planned, None),
+        "default": partial(planned, None),
+        "no limit": partial(planned, 0),
         **{f"top {count}": partial(top_lines, count) for count in (5, 10, 20)},
     }
     ends = {
         name: np.array([programme(choose, replicate) for replicate in range(REPLICATES)])
         for name, choose in ways.items()
     }
-    leads = {name: mean_and_se(ends["--keep-diversity 0.9"] - its) for name, its in ends.items()}
+    leads = {name: mean_and_se(ends["default"] - its) for name, its in ends.items()}
     for name, its in ends.items():
         print(name, "gain, diversity; their SEs; the lead over it; its SEs:")
         print(*np.round([*mean_and_se(its), *leads[name]], 3))

@@ -52,6 +52,8 @@ class ListSearch:
     """Of the genotypes that ``lines`` are rows of."""
     keep_diversity: float | None = None
     """The least share of the gene diversity of ``population`` that the list must have."""
+    strict: bool = True
+    """Whether to refuse if no list keeps that share. Otherwise the nearest is taken."""
     population: Indices = attrs.field()
     """Rows of the genotypes. By default, every line of a candidate."""
     max_relatedness: float | None = None
@@ -88,7 +90,7 @@ class ListSearch:
             if found <= best:
                 break
             best = found
-        if best.room < 0:
+        if best.room < 0 and self.strict:
             kept = math.floor(1000 * self._diversity(best.places) / whole) / 1000
             raise InputError(
                 f"No list of {best.size:,} was found that keeps {self.keep_diversity:g} of the "

@@ -13,7 +13,8 @@ from sowcast.genetics import Coancestry, Relationship
 from sowcast.interfaces import Floats, Genotypes, Indices, Job, Labels, Mask
 from sowcast_plugins.breeding.crosses.genetic_map import GeneticMap
 from sowcast_plugins.breeding.crosses.index import Index
-from sowcast_plugins.breeding.crosses.progeny import Progeny
+from sowcast_plugins.breeding.crosses.phases import linkage_variances
+from sowcast_plugins.breeding.crosses.progeny import Progeny, cross_means, cross_variances
 
 
 def selection_intensity(share: float) -> float:
@@ -33,6 +34,8 @@ class Candidates:
     """Parents × parents, above the diagonal: the pairs that may be crossed."""
     tested: Mask
     """Those of them that are left out, as their offspring have records."""
+    outbred: Mask
+    """The parents that are no inbreds."""
     index: Index
     progeny: Progeny
     genetic_map: GeneticMap | None
@@ -49,6 +52,16 @@ class Candidates:
         """Among the parents."""
         relationship = Relationship.additive(self.genotypes).take(self.rows)
         return Coancestry(relationship.keeping(np.arange(len(self.rows)), self.job))
+
+    @cached_property
+    def diversity(self) -> float:
+        """The gene diversity of all the parents."""
+        return self.coancestry.gene_diversity(np.arange(len(self.rows)))
+
+    @property
+    def hybrids(self) -> bool:
+        """Whether the progeny are, for the most part, the uniform F1s of inbreds."""
+        return self.progeny == "f1" and self.outbred.mean() < 0.5
 
     @cached_property
     def segregating(self) -> Mask:
@@ -68,9 +81,42 @@ class Candidates:
         return self.index.means(self.parents, self.progeny)
 
     @cached_property
+    def trait_means(self) -> dict[str, Floats]:
+        """The same in each trait's own units, by `Index.mean_columns`."""
+        return {
+            column: cross_means(self.parents, self.index.traits[trait], self.progeny)
+            for column, trait in self.index.mean_columns.items()
+        }
+
+    @cached_property
     def sds(self) -> Floats:
         """Parents × parents, and NaN for want of a map."""
-        return np.sqrt(self.index.variances(self.parents, self.progeny, self.genetic_map))
+        return self.sds_among(np.arange(len(self.rows)), "sd")
+
+    def sds_among(self, rows: Indices, column: str) -> Floats:
+        """The same for some of the parents, as one of `effects` gives them."""
+        parents, own = self.parents.take_lines(rows), self._linkage[column][rows]
+        unphased = cross_variances(parents, self.effects[column], self.progeny, self.genetic_map)
+        return np.asarray(np.sqrt((unphased + np.add.outer(own, own)).clip(0)))
+
+    @cached_property
+    def effects(self) -> dict[str, Floats]:
+        """Those of the index and, if there are several, of each trait, by the column of its sd."""
+        index = self.index
+        traits = {f"{name}_sd": index.traits[name].additive for name in index.mean_columns.values()}
+        return {"sd": index.additive} | traits
+
+    @cached_property
+    def _linkage(self) -> dict[str, Floats]:
+        """What each parent adds to the variance of its crosses by the phases of its markers."""
+        effects = np.array(list(self.effects.values()))
+        added = np.tile(np.where(self.outbred, np.nan, 0), (len(effects), 1))
+        if self.genetic_map and self.outbred.any():
+            outbred, places = self.rows[self.outbred], self.genetic_map
+            added[:, self.outbred] = linkage_variances(
+                self.genotypes, outbred, effects, self.progeny, places, self.job
+            )
+        return dict(zip(self.effects, added, strict=True))
 
     @cached_property
     def _usefulness(self) -> Floats:
@@ -108,6 +154,7 @@ class Candidates:
                 "sd": self.sds[pairs],
                 "usefulness": self._usefulness[pairs],
                 "relatedness": related[pairs].round(4),
+                **{column: means[pairs] for column, means in self.trait_means.items()},
             }
         )
 

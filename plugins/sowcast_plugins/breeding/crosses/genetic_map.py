@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -45,6 +45,12 @@ class GeneticMap:
             )
         morgans = chromosomes.diff().fillna(np.inf).to_numpy() / 100
         return cls(walk.index.to_numpy(), morgans, markers["cM"].isna().to_numpy(), source)
+
+    def chromosomes(self) -> Iterator[tuple[Indices, Floats]]:
+        """The markers of each that has several, with their Morgans from its start."""
+        for steps in np.split(np.arange(len(self.order)), np.flatnonzero(np.isinf(self.morgans))):
+            if len(steps) > 1:
+                yield self.order[steps], np.r_[0, self.morgans[steps[1:]].cumsum()]
 
 
 def map_of(

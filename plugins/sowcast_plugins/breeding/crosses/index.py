@@ -9,8 +9,7 @@ import numpy as np
 
 from sowcast.genetics import TraitEffects
 from sowcast.interfaces import Floats, Genotypes, InputError, log, names, suggest
-from sowcast_plugins.breeding.crosses.genetic_map import GeneticMap
-from sowcast_plugins.breeding.crosses.progeny import Progeny, cross_means, cross_variances
+from sowcast_plugins.breeding.crosses.progeny import Progeny, cross_means
 
 
 @attrs.frozen(eq=False)
@@ -60,6 +59,11 @@ class Index:
         ]
         return cls("the index", scaled, 1.0, weights, traits)
 
+    @property
+    def mean_columns(self) -> dict[str, str]:
+        """With several traits, the column of each one's own mean, and that trait."""
+        return {f"{trait}_mean": trait for trait in self.traits if len(self.traits) > 1}
+
     def breeding_values(self, lines: Genotypes) -> Floats:
         """With the level of the trait, if it is one."""
         values = (k * (its.level + its.breeding_values(lines)) for k, its in self.terms)
@@ -69,10 +73,15 @@ class Index:
         """Parents × parents."""
         return np.asarray(sum(k * cross_means(parents, its, progeny) for k, its in self.terms))
 
-    def variances(self, parents: Genotypes, progeny: Progeny, places: GeneticMap | None) -> Floats:
-        """Parents × parents. Summed effects allow for the traits' covariance in a cross."""
-        additive = np.asarray(sum(k * its.additive for k, its in self.terms))
-        return cross_variances(parents, additive, progeny, places)
+    @property
+    def dominant(self) -> bool:
+        """Whether any of its traits has dominance."""
+        return any(its.dominance is not None for _, its in self.terms)
+
+    @property
+    def additive(self) -> Floats:
+        """Each marker's effect. Summed effects allow for the traits' covariance in a cross."""
+        return np.asarray(sum(k * its.additive for k, its in self.terms))
 
 
 def _one_model_each(by_model: Sequence[Mapping[str, TraitEffects]]) -> dict[str, TraitEffects]:

@@ -12,8 +12,9 @@ from sowcast.genetics import ListSearch
 from sowcast.interfaces import Floats, Indices
 from sowcast_plugins.breeding.crosses.candidates import Candidates
 from sowcast_plugins.breeding.crosses.contributions import Frontier
-from sowcast_plugins.breeding.crosses.progeny import cross_means, cross_variances
 
+KEEP_DIVERSITY = 0.9
+"""The default limit, for ten crosses or more."""
 _FRONTIER_ENDS = 0.98
 """The share of the parents' gene diversity to which the frontier is followed, at least."""
 
@@ -26,6 +27,22 @@ class Plan:
     n: int
     max_uses: int | None
     keep_diversity: float | None
+    """As the user gave it."""
+
+    @cached_property
+    def least_diversity(self) -> float:
+        """The share of the parents' gene diversity to keep: as given, or else the default.
+
+        n random crosses keep at least 1 − 1/n of the diversity of all that may be made, so a plan
+        can always be asked for that much. Hybrids of inbreds are a product, and need no limit.
+        """
+        candidates = self.candidates
+        if self.keep_diversity is not None:
+            return self.keep_diversity
+        if candidates.hybrids:
+            return 0
+        allowed = self.diversity(np.arange(candidates.pairs.shape[1])) / candidates.diversity
+        return min(KEEP_DIVERSITY, 1 - 1 / len(self._greedy)) * min(allowed, 1)
 
     @cached_property
     def chosen(self) -> Indices:
@@ -35,13 +52,15 @@ class Plan:
             merit=candidates.merit,
             lines=candidates.pairs,
             coancestry=candidates.coancestry,
-            keep_diversity=self.keep_diversity,
+            keep_diversity=self.least_diversity or None,
+            strict=self.keep_diversity is not None,
             population=np.arange(count),
             groups=candidates.pairs,
             quotas=np.tile([0, self.max_uses or np.inf], (count, 1)),
         )
-        return search.improve(self._greedy(), self.n, candidates.job)
+        return search.improve(self._greedy, self.n, candidates.job)
 
+    @cached_property
     def _greedy(self) -> Indices:
         uses, taken = [0] * len(self.candidates.rows), []
         for place, (one, other) in enumerate(zip(*self.candidates.pairs, strict=True)):
@@ -67,11 +86,6 @@ class Plan:
         """Of the parents."""
         return self.candidates.index.breeding_values(self.candidates.parents)
 
-    @cached_property
-    def whole_diversity(self) -> float:
-        """The gene diversity of all the parents."""
-        return self.candidates.coancestry.gene_diversity(np.arange(len(self.candidates.rows)))
-
     def diversity(self, places: Indices) -> float:
         """The gene diversity of the progeny of some crosses."""
         return self.candidates.coancestry.gene_diversity(self.candidates.pairs[:, places].ravel())
@@ -83,28 +97,26 @@ class Plan:
         return Frontier.of(
             candidates.index.sign * self.breeding_values,
             candidates.coancestry.between(everyone, everyone, candidates.job),
-            down_to=1 - max(self.diversity(self.chosen), _FRONTIER_ENDS * self.whole_diversity),
+            down_to=1 - max(self.diversity(self.chosen), _FRONTIER_ENDS * candidates.diversity),
             cap=min(1, (self.max_uses or self.n) / len(self.chosen)) / 2,
         )
 
     def crosses(self) -> pd.DataFrame:
-        """The plan. With several traits, it has the mean and sd of each."""
+        """The plan. With several traits, it also has the sd of each."""
         candidates, table = self.candidates, self.candidates.table(self.chosen)
-        if len(candidates.index.traits) == 1:
-            return table
         rows, pairs = np.unique(candidates.pairs[:, self.chosen], return_inverse=True)
-        parents, places = candidates.parents.take_lines(rows), tuple(pairs.reshape(2, -1))
-        for trait, effects in candidates.index.traits.items():
-            progeny, genetic_map = candidates.progeny, candidates.genetic_map
-            variances = cross_variances(parents, effects.additive, progeny, genetic_map)
-            table[f"{trait}_mean"] = cross_means(parents, effects, progeny)[places]
-            table[f"{trait}_sd"] = np.sqrt(variances[places])
+        for column in (name for name in candidates.effects if name not in table):
+            table[column] = candidates.sds_among(rows, column)[tuple(pairs.reshape(2, -1))]
         return table
 
     def parents(self) -> pd.DataFrame:
         """Every parent, from the most used down."""
         candidates, shares = self.candidates, self.shares(self.chosen)
         columns = {"id": candidates.parents.lines, "breeding_value": self.breeding_values}
+        for trait in candidates.index.mean_columns.values():
+            effects = candidates.index.traits[trait]
+            values = effects.level + effects.breeding_values(candidates.parents)
+            columns[f"{trait}_breeding_value"] = values
         best = self.breeding_values
         if candidates.progeny == "f1":
             best = columns["combining_ability"] = candidates.combining_abilities()
@@ -121,14 +133,15 @@ class Plan:
         plans = {"chosen": self.chosen}
         if not np.array_equal(self.chosen, self.unlimited):
             plans["without limits"] = self.unlimited
+        means = ["mean", "usefulness", *self.candidates.index.mean_columns]
         rows = [
             {
                 "plan": name,
                 "crosses": len(places),
                 "parents": np.count_nonzero(self.shares(places)),
-                **self.candidates.table(places)[["mean", "usefulness"]].mean(),
+                **self.candidates.table(places)[means].mean(),
                 "gene_diversity": self.diversity(places),
-                "diversity_kept": self.diversity(places) / self.whole_diversity,
+                "diversity_kept": self.diversity(places) / self.candidates.diversity,
             }
             for name, places in plans.items()
         ]

@@ -29,16 +29,14 @@ class Generation:
     words: str
     powers: tuple[float, ...]
     """wᵣ, for r = 1, 2, …"""
-    segregation: float
-    """The variance that a diploid parent's heterozygous marker adds, over its squared effect."""
 
 
 GENERATIONS = {
-    "dh": Generation("doubled haploids", (1,), 1 / 2),
+    "dh": Generation("doubled haploids", (1,)),
     # C = ρ / (2 − ρ). The last weight stands for the rest of the series.
-    "ril": Generation("recombinant inbred lines", (*0.5 ** np.arange(1, 21), 0.5**20), 1 / 2),
-    "f2": Generation("F2 plants", (1 / 2,), 3 / 8),
-    "f1": Generation("F1 hybrids", (), 1 / 4),
+    "ril": Generation("recombinant inbred lines", (*0.5 ** np.arange(1, 21), 0.5**20)),
+    "f2": Generation("F2 plants", (1 / 2,)),
+    "f1": Generation("F1 hybrids", ()),
 }
 
 
@@ -72,9 +70,12 @@ def _dominance(parents: Genotypes, means: Floats, effects: Floats) -> Floats:
 def cross_variances(
     parents: Genotypes, effects: Floats, progeny: Progeny, genetic_map: GeneticMap | None
 ) -> Floats:
-    """Parents × parents: the variance of the progeny's additive values. NaN if it needs a map."""
+    """Parents × parents: the variance of the progeny's additive values. NaN if it needs a map.
+
+    It takes a heterozygous parent's phases to be random. `linkage_variances` adds the rest.
+    """
     generation, count = GENERATIONS[progeny], len(parents.lines)
-    own = generation.segregation * _unphased_variances(parents, effects)
+    own = (1 + sum(generation.powers)) / 4 * _unphased_variances(parents, effects)
     variances: Floats = np.add.outer(own, own)
     if not generation.powers:
         return variances

@@ -19,10 +19,7 @@ if TYPE_CHECKING:
 
 MOST_LISTED = 500_000
 _MOST_DRAWN = 5000
-_HETEROZYGOUS = 0.2
-"""A parent with more than this share of a random mating's heterozygosity is no inbred."""
-_SEVERAL, _NARROW = 5, 0.8
-"""So many crosses could keep well over this share of the gene diversity."""
+_LINES_FOR_PHASES = 30
 _GREY = "#c9d1cb"
 
 
@@ -34,12 +31,11 @@ def outcome_of(plan: Plan) -> Outcome:
     caption = "The most that any contributions of the parents gain, at each gene diversity."
     frontier = Plot("gain_and_diversity", caption, partial(_draw_frontier, plan))
     shown = parents if hybrids else parents[parents["crosses"] > 0]
+    headline = ["rank", "parent1", "parent2", "mean", *["sd", "usefulness"] * _spreads(candidates)]
     return Outcome(
         title="Crosses",
         answer=_answer(plan, crosses, comparison),
-        headline=crosses.iloc[:10, :7].drop(
-            columns=[] if _spreads(candidates) else ["sd", "usefulness"]
-        ),
+        headline=crosses.filter([*headline, "relatedness", *candidates.trait_means]).head(10),
         doubts=list(_doubts(plan)),
         sections=[
             Section("The plan", _meaning(candidates), crosses, [spreads]),
@@ -58,8 +54,8 @@ def outcome_of(plan: Plan) -> Outcome:
 def _all_crosses(candidates: Candidates) -> pd.DataFrame:
     """To about a thousandth of the spread of their means, which halves a long file."""
     table = candidates.table(np.arange(min(candidates.pairs.shape[1], MOST_LISTED)))
-    decimals = 3 - int(np.floor(np.log10(candidates.means.std() or 1)))
-    return table.round(dict.fromkeys(["mean", "sd", "usefulness"], decimals))
+    means = dict.fromkeys(["mean", "sd", "usefulness"], candidates.means) | candidates.trait_means
+    return table.round({k: 3 - int(np.floor(np.log10(its.std() or 1))) for k, its in means.items()})
 
 
 def _spreads(candidates: Candidates) -> bool:
@@ -81,19 +77,37 @@ def _answer(plan: Plan, crosses: pd.DataFrame, comparison: pd.DataFrame) -> str:
         f"{crosses['parent2'][0]}. In {candidates.index.name}, their "
         f"{GENERATIONS[candidates.progeny].words} are expected to average "
         f"{_number(chosen['mean'])}{best * spread}. The average cross gives "
-        f"{_number(candidates.means.mean(where=candidates.possible))}. The plan has "
-        f"{chosen['parents']:,} of the {len(candidates.rows):,} parents, and keeps "
-        f"{chosen['diversity_kept']:.1%} of their gene diversity."
+        f"{_number(candidates.means.mean(where=candidates.possible))}."
     ]
+    for column, trait in candidates.index.mean_columns.items():
+        usual = candidates.trait_means[column].mean(where=candidates.possible)
+        if trait != candidates.index.name:
+            sentences.append(
+                f"In {trait} the plan averages {_number(chosen[column])}, against {_number(usual)}."
+            )
+    sentences.append(
+        f"The plan has {chosen['parents']:,} of the {len(candidates.rows):,} parents, and keeps "
+        f"{chosen['diversity_kept']:.1%} of their gene diversity."
+    )
     for other in free:
         what = "usefulness" if spread else "mean"
         sentences.append(
             f"Without limits it would keep {other['diversity_kept']:.1%}, at a {what} of "
             f"{_number(other[what])}."
         )
+        if plan.keep_diversity is None and other["diversity_kept"] < plan.least_diversity:
+            sentences.append(
+                f"By default it keeps {plan.least_diversity:.0%}, for the sake of later cycles. If "
+                "there will be none, give --keep-diversity 0."
+            )
+    if spread and candidates.outbred.any():
+        sentences.append(
+            f"{candidates.outbred.sum():,} parents are heterozygous. Their phases are not read, "
+            "but inferred from the linkage disequilibrium among the genotypes."
+        )
     if candidates.tested.any():
         sentences.append(f"{candidates.tested.sum():,} tested crosses were left out.")
-    elif candidates.progeny == "f1":
+    elif candidates.hybrids:
         sentences.append("No hybrid was left out as tested: a --pedigree tells which are.")
     if count > MOST_LISTED:
         sentences.append(f"The table of all crosses ends after the best {MOST_LISTED:,}.")
@@ -107,35 +121,26 @@ def _doubts(plan: Plan) -> Iterator[str]:
             f"Only {len(plan.chosen):,} of the {plan.n:,} crosses asked for could be chosen. Give "
             f"more parents{', or raise --max-uses' if plan.max_uses else ''}."
         )
-    kept = plan.diversity(plan.chosen) / plan.whole_diversity
-    recurrent = candidates.progeny != "f1" and len(plan.chosen) >= _SEVERAL
-    if recurrent and plan.keep_diversity is None and kept < _NARROW:
-        yield (
-            f"The plan keeps only {kept:.0%} of the gene diversity. If its progeny are to be the "
-            "next parents, --keep-diversity 0.9 is likely to gain more over the cycles."
-        )
+    outbred, lines = candidates.parents.lines[candidates.outbred], len(candidates.genotypes.lines)
     if np.isnan(candidates.sds).any():
+        whose = f" of heterozygous parents without phase ({some_of(outbred, 3)})"
         yield (
-            "There is no genetic map, so the spread and usefulness of the crosses are unknown, and "
-            "they are ranked by their means. Give --map, with marker, chromosome and cM."
+            "There is no genetic map, so the spread and usefulness of the crosses"
+            f"{whose * (candidates.progeny == 'f1')} are unknown, and all are ranked by their "
+            "means. Give --map, with marker, chromosome and cM."
         )
         return
-    parents = candidates.parents
-    outbred = parents.heterozygosity > _HETEROZYGOUS * plan.whole_diversity
-    if outbred.any():
+    if len(outbred) and lines < _LINES_FOR_PHASES:
         yield (
-            f"{outbred.sum():,} parents are heterozygous ({some_of(parents.lines[outbred])}), and "
-            "their phases are unknown. The spread of their crosses leaves out the linkage among "
-            "their heterozygous markers, so it is rough and mostly too small."
+            f"The genotypes have only {lines} lines from which to infer the parents' phases, so "
+            "the spreads are rough. Give a file with their relatives too, and list the --parents."
         )
-    if candidates.progeny == "f1":
-        return
     if len(unplaced := candidates.unplaced):
         yield (
             f"{len(unplaced):,} of the {candidates.segregating.sum():,} segregating markers have "
             f"no place on the map ({some_of(unplaced, 3)}). The spreads take them as unlinked."
         )
-    if any(its.dominance is not None for _, its in index.terms):
+    if candidates.progeny != "f1" and index.dominant:
         yield "The model has dominance. The means leave out what the progeny lose by inbreeding."
 
 
@@ -145,8 +150,9 @@ def _meaning(candidates: Candidates) -> str:
         terms = ", ".join(f"{trait} by {weight:g}" for trait, weight in index.weights.items())
         text = f"The index weighs {terms}. "
     if candidates.progeny == "f1":
-        dominant = any(its.dominance is not None for _, its in index.terms)
-        text += "The mean has dominance in it. " if dominant else "The model has no dominance. "
+        text += (
+            "The mean has dominance in it. " if index.dominant else "The model has no dominance. "
+        )
     return (
         f"{text}The mean and sd are those of the progeny's predicted values, which is what "
         "selection on markers can use. Their true values spread more widely. Usefulness is the "
@@ -172,11 +178,11 @@ def _draw_crosses(plan: Plan, figure: Figure) -> None:
 def _draw_frontier(plan: Plan, figure: Figure) -> None:
     axes, gains = figure.subplots(), plan.breeding_values - plan.breeding_values.mean()
     curve = plan.frontier.curve()
-    kept = (1 - plan.frontier.totals(curve)) / plan.whole_diversity
+    kept = (1 - plan.frontier.totals(curve)) / plan.candidates.diversity
     axes.plot(100 * kept, curve @ gains, color="grey", label="optimal contributions")
     for name, places in {"chosen": plan.chosen, "without limits": plan.unlimited}.items():
         if name == "chosen" or not np.array_equal(places, plan.chosen):
-            share = plan.diversity(places) / plan.whole_diversity
+            share = plan.diversity(places) / plan.candidates.diversity
             axes.scatter(100 * share, plan.shares(places) @ gains, s=50, label=name, zorder=3)
     label = f"Gain of the parents in {plan.candidates.index.name}"
     axes.set(xlabel="Gene diversity kept, %", ylabel=label)

@@ -27,7 +27,8 @@ from sowcast.interfaces import (
 from sowcast_plugins.breeding.crosses.candidates import Candidates
 from sowcast_plugins.breeding.crosses.genetic_map import map_of
 from sowcast_plugins.breeding.crosses.index import Index
-from sowcast_plugins.breeding.crosses.plan import Plan
+from sowcast_plugins.breeding.crosses.phases import are_outbred
+from sowcast_plugins.breeding.crosses.plan import KEEP_DIVERSITY, Plan
 from sowcast_plugins.breeding.crosses.progeny import Progeny
 from sowcast_plugins.breeding.crosses.report import outcome_of
 from sowcast_plugins.breeding.lines import read_list, sorted_by_id
@@ -66,7 +67,11 @@ class Crosses(Study):
     per_unit: bool = option(False, "Take the weights as being for each unit of the trait.")
     max_uses: int | None = option(None, "The most crosses that one parent is in.", at_least=1)
     keep_diversity: float | None = option(
-        None, "Keep at least this share of the parents' gene diversity.", at_least=0, at_most=1
+        None,
+        f"Keep at least this share of the parents' gene diversity. By default {KEEP_DIVERSITY}, or "
+        "less for under ten crosses, and no limit for hybrids of inbreds. 0 is no limit.",
+        at_least=0,
+        at_most=1,
     )
     ploidy: int | None = option(None, "It need not be given, since it must be the models'.")
     coding: Literal["check", "same", "opposite"] = option("check", "As for 'sowcast predict'.")
@@ -94,11 +99,11 @@ class Crosses(Study):
                 f"The parents have ploidy {genotypes.ploidy}, and {self.progeny} progeny are "
                 "predicted only for diploids. Give --progeny f1."
             )
-        if self.map is not None and self.progeny == "f1":
-            log.warning(
-                "--map has no effect: without phases, an F1's spread does not depend on it."
-            )
         rows, possible = self._parents(genotypes)
+        outbred = are_outbred(genotypes.take_lines(rows))
+        segregate = self.progeny != "f1" or outbred.any()
+        if self.map is not None and not segregate:
+            log.warning("--map has no effect: the F1s of inbreds do not segregate.")
         how: dict[str, Any] = {"coding": self.coding, "min_overlap": self.min_overlap}
         effects = [model.effects_in(genotypes, **how) for model in models]
         candidates = Candidates(
@@ -108,7 +113,8 @@ class Crosses(Study):
             tested=possible & self._tested(models, pd.Index(genotypes.lines[rows])),
             index=Index.of(effects, self.weight, self.per_unit, genotypes),
             progeny=self.progeny,
-            genetic_map=None if self.progeny == "f1" else map_of(genotypes, self.map, self.reader),
+            outbred=outbred,
+            genetic_map=map_of(genotypes, self.map, self.reader) if segregate else None,
             selected=self.selected,
             job=job,
         )
@@ -128,7 +134,7 @@ class Crosses(Study):
             keep_diversity=self.keep_diversity,
         )
         with job.threaded_blas():
-            if plan.whole_diversity < 1e-9:
+            if candidates.diversity < 1e-9:
                 raise InputError(
                     f"The parents are identical at every marker of {genotypes.source}."
                 )
