@@ -9,7 +9,7 @@ from scipy.optimize import approx_fprime, minimize
 import sowcast
 from sowcast.interfaces import Job, Terms
 from sowcast_plugins.mixed.grid import layout
-from sowcast_plugins.mixed.grid.between import Kernels
+from sowcast_plugins.mixed.grid.between import Kernels, WithSpecific
 from sowcast_plugins.mixed.grid.effects import posterior
 from sowcast_plugins.mixed.grid.model import GridModel
 from sowcast_plugins.mixed.reml import _Joint
@@ -34,7 +34,8 @@ def model_of(form, names=range(LINES)):
     assert grid.replicated and list(grid.kernels) == ["additive", "dominance", "line"]
     if form == "factors":
         none = Kernels(np.empty((0, PLACES, PLACES)), 1)
-        return GridModel(grid, Loadings(np.linspace(0.8, 1.2, PLACES), 2), none)
+        spreads = np.linspace(0.8, 1.2, PLACES)
+        return GridModel(grid, WithSpecific(Loadings(spreads, 2), spreads), none)
     kernels = np.array([np.eye(PLACES), np.cov(rng.normal(size=(PLACES, 9)))])
     return GridModel(grid, Kernels(kernels, 0.2, 1), Kernels(kernels, 0.3))
 

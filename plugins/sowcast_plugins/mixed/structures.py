@@ -18,6 +18,8 @@ TRIAL_LOG_SD = 0.75
 """Two trials in three are expected to have a variance within a factor of e^this of the common."""
 TRIAL_SCALE_SD = 0.5
 """Of the prior, around ½, of the power in `TrialScales`."""
+_WILD_LOG = 40
+"""Only a step that will be turned down goes beyond this."""
 
 
 class Structure(ABC):
@@ -103,7 +105,7 @@ class TrialVariances(Structure):
         return np.eye(len(self.guesses)) - 1 / len(self.guesses)
 
     def _factors(self, parameters: Floats) -> Floats:
-        return np.exp(self._centring @ parameters[1:])
+        return np.exp(np.minimum(self._centring @ parameters[1:], _WILD_LOG))
 
     def prior_precision(self) -> Floats:
         return np.append(0, np.full(len(self.guesses), TRIAL_LOG_SD**-2))

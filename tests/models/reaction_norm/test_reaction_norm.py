@@ -81,7 +81,10 @@ def test_predictions_and_their_errors_are_those_of_universal_kriging(monkeypatch
     genomic *= fit.scale**2
     line, place = np.divmod(np.arange(len(RECORDS)), len(WARMTH))
     known = TRAINING.index.to_numpy()
-    response = 1 + np.tensordot(fit.interactions, likeness, 1)[place][:, place[known]]
+    departures = likeness.trial * fit.departures
+    response = (1 + np.tensordot(fit.interactions, likeness, 1) + departures)[place][
+        :, place[known]
+    ]
     genetic = genomic[line][:, line[known]] * response
     cross = genetic + fit.scale**2 * np.tensordot(fit.levels, likeness, 1)[place][:, place[known]]
     squares = TRAINING["se"].to_numpy() ** 2
@@ -95,7 +98,7 @@ def test_predictions_and_their_errors_are_those_of_universal_kriging(monkeypatch
     deviation = (centring @ genomic)[line][:, line[known]] * response
     assert_allclose(table["gebv"], deviation @ restricted @ y, atol=1e-3)
     own = (centring @ genomic @ centring.T).diagonal()[line]
-    own *= (1 + fit.interactions @ diagonal)[place]
+    own *= (1 + fit.interactions @ diagonal + departures.sum(axis=1))[place]
     ratios = table["sd"] / np.sqrt(own - (deviation @ restricted * deviation).sum(axis=1))
     # 128 draws give a standard deviation within 6%.
     assert ratios.mean() == pytest.approx(1, abs=0.03)

@@ -12,10 +12,11 @@ import attrs
 import numpy as np
 
 from sowcast.interfaces import Floats, Indices
-from sowcast_plugins.mixed.structures import Structure
+from sowcast_plugins.mixed.structures import Structure, TrialVariances
 
 LOG_SD = 2.0
 """Of a prior so weak that it matters only where the records say little."""
+_SPECIFIC_GUESS = 0.3
 
 
 class Between(ABC):
@@ -59,6 +60,45 @@ class Kernels(Between):
     def slopes(self, variances: Floats, rows: Floats, environment: Indices) -> Floats:
         slopes: Floats = np.vecdot(self.kernels[:, environment], rows).T
         return slopes
+
+
+@attrs.frozen(eq=False)
+class WithSpecific(Between):
+    """Σ = that of another form + S diag(ψ) S: each environment also has a variance of its own.
+
+    θ is the other form's, and then ψ, which is shrunk towards a common value.
+    """
+
+    common: Between
+    spreads: Floats
+    """S."""
+
+    def structures(self) -> list[Structure]:
+        return [*self.common.structures(), _Specific(np.full(len(self.spreads), _SPECIFIC_GUESS))]
+
+    def split(self, variances: Floats) -> tuple[Floats, Floats]:
+        """The other form's θ, and the diagonal that is added to its Σ."""
+        common, specific = np.split(variances, [-len(self.spreads)])
+        return common, specific * self.spreads**2
+
+    def matrix(self, variances: Floats) -> Floats:
+        common, specific = self.split(variances)
+        return self.common.matrix(common) + np.diag(specific)
+
+    def gradient(self, variances: Floats, by_entry: Floats) -> Floats:
+        common = self.common.gradient(self.split(variances)[0], by_entry)
+        return np.append(common, by_entry.diagonal() * self.spreads**2)
+
+    def slopes(self, variances: Floats, rows: Floats, environment: Indices) -> Floats:
+        own = (environment[:, None] == np.arange(len(self.spreads))) * rows * self.spreads**2
+        return np.hstack([self.common.slopes(self.split(variances)[0], rows, environment), own])
+
+
+class _Specific(TrialVariances):
+    """With a weak prior on their common size, which one environment cannot tell from the rest."""
+
+    def prior_precision(self) -> Floats:
+        return np.append(1, super().prior_precision()[1:])
 
 
 @attrs.frozen(eq=False)

@@ -129,6 +129,11 @@ class Grid:
         return np.asarray((squares + _PRIOR_RECORDS * common) / (counts - 1 + _PRIOR_RECORDS))
 
     @cached_property
+    def spreads(self) -> Floats:
+        """Each environment's standard deviation, over that of a mean environment."""
+        return np.asarray(np.sqrt(self.within_variances / self.within_variances.mean()))
+
+    @cached_property
     def noise(self) -> Floats:
         """Each record's squared standard error, relative to the mean."""
         errors = 1 / self.design.weights

@@ -11,15 +11,14 @@ import numpy as np
 
 from sowcast.interfaces import Floats, Indices
 from sowcast_plugins.mixed.grid.between import Between
-from sowcast_plugins.mixed.structures import Structure, TrialVariances
+from sowcast_plugins.mixed.structures import Structure
 
 LOADING_SD = 0.4
-_SPECIFIC_GUESS = 0.3
 
 
 @attrs.frozen(eq=False)
 class Loadings(Between):
-    """θ is Λ, factor by factor, and then ψ."""
+    """SΛΛ'S, to which `WithSpecific` adds ψ. θ is Λ, factor by factor."""
 
     spreads: Floats
     factors: int
@@ -27,27 +26,24 @@ class Loadings(Between):
     def structures(self) -> list[Structure]:
         count = len(self.spreads)
         centres = np.append(np.ones(count), np.zeros(count * (self.factors - 1)))
-        return [_Normal(centres), _Specific(np.full(count, _SPECIFIC_GUESS))]
+        return [_Normal(centres)]
 
     def loadings(self, variances: Floats) -> Floats:
         """SΛ, environments × factors."""
-        return (variances.reshape(self.factors + 1, -1)[:-1] * self.spreads).T
+        return (variances.reshape(self.factors, -1) * self.spreads).T
 
     def matrix(self, variances: Floats) -> Floats:
-        loadings, specific = self.loadings(variances), variances[-len(self.spreads) :]
-        return loadings @ loadings.T + np.diag(specific * self.spreads**2)
+        loadings = self.loadings(variances)
+        return loadings @ loadings.T
 
     def gradient(self, variances: Floats, by_entry: Floats) -> Floats:
-        by_loading = 2 * self.loadings(variances).T @ by_entry * self.spreads
-        return np.append(by_loading, by_entry.diagonal() * self.spreads**2)
+        return np.ravel(2 * self.loadings(variances).T @ by_entry * self.spreads)
 
     def slopes(self, variances: Floats, rows: Floats, environment: Indices) -> Floats:
-        loadings, each = self.loadings(variances), np.arange(len(rows))
-        slopes = np.zeros((len(rows), self.factors + 1, len(self.spreads)))
-        slopes[:, :-1] = loadings[environment][:, :, None] * rows[:, None]
-        slopes[each, :-1, environment] += rows @ loadings
-        slopes[each, -1, environment] = rows[each, environment] * self.spreads[environment]
-        return (slopes * self.spreads).reshape(len(rows), -1)
+        loadings = self.loadings(variances)
+        slopes = loadings[environment][:, :, None] * rows[:, None]
+        slopes[np.arange(len(rows)), :, environment] += rows @ loadings
+        return np.reshape(slopes * self.spreads, (len(rows), -1))
 
     def next_factors(self, by_entry: Floats, count: int) -> Floats:
         """The φ to start more factors from: the ways in which the likelihood rises most."""
@@ -75,10 +71,3 @@ class _Normal(Structure):
 
     def prior_precision(self) -> Floats:
         return np.full(len(self.centres), LOADING_SD**-2)
-
-
-class _Specific(TrialVariances):
-    """With a weak prior on their common size, which one environment cannot tell from Λ's."""
-
-    def prior_precision(self) -> Floats:
-        return np.append(1, super().prior_precision()[1:])

@@ -19,7 +19,7 @@ from sowcast.interfaces import (
     option,
     require_memory,
 )
-from sowcast_plugins.mixed.grid.between import Kernels
+from sowcast_plugins.mixed.grid.between import Kernels, WithSpecific
 from sowcast_plugins.mixed.grid.effects import DRAWS
 from sowcast_plugins.mixed.grid.layout import Grid, fit_memory
 from sowcast_plugins.mixed.grid.likelihood import Likelihood
@@ -61,17 +61,16 @@ class FactorAnalytic(GPModel):
 
     def fit(self, data: Dataset, terms: Terms, job: Job) -> FactorAnalyticFit:
         grid = Grid.of(data, terms, job, dominance=self.dominance, fixed_environments=True)
-        count = len(grid.names)
-        spreads = np.sqrt(grid.within_variances / grid.within_variances.mean())
+        count, spreads = len(grid.names), grid.spreads
         fixed = Kernels(np.empty((0, count, count)), guess=1)
 
         def with_factors(factors: int, last: Estimate[Likelihood]) -> Estimate[Likelihood]:
             form, before = Loadings(spreads, factors), _factors(last)
             added = form.next_factors(last.solution.interaction_gradient, factors - before)
             start = np.insert(last.parameters, len(grid.kernels) + before * count, added)
-            return GridModel(grid, form, fixed).estimate(job, start)
+            return GridModel(grid, WithSpecific(form, spreads), fixed).estimate(job, start)
 
-        one, criteria = GridModel(grid, Loadings(spreads, 1), fixed), []
+        one, criteria = GridModel(grid, WithSpecific(Loadings(spreads, 1), spreads), fixed), []
         if self.factors:
             found = with_factors(self.factors, one.estimate(job, tolerance=np.inf))
         else:
@@ -81,12 +80,13 @@ class FactorAnalytic(GPModel):
                 if criteria[-1] > criteria[-2]:
                     break
                 found = larger
+        variances = found.solution.parts.interaction
         return FactorAnalyticFit.of(
             found,
             job,
             names=grid.names,
             interaction=found.solution.interaction,
-            loadings=Loadings(spreads, _factors(found)).loadings(found.solution.parts.interaction),
+            loadings=Loadings(spreads, _factors(found)).loadings(variances[:-count]),
             aic=criteria,
         )
 

@@ -24,8 +24,14 @@ class ReactionNormFit(GridFit):
     climate: Climate
     interactions: Annotated[Floats, "kernels"]
     """As multiples of the lines' main effect."""
+    departures: Annotated[Floats, "environments"] = attrs.field()
+    """How far each trial's own interaction is above that of "trial", which is their mean."""
     levels: Annotated[Floats, "kernels"]
     """Of the environments' own effects."""
+
+    @departures.default
+    def _all_alike(self) -> Floats:
+        return np.zeros(len(self.residuals))
 
     def places(self, cases: Dataset, names: Sequence[str]) -> Places:
         others = Climate.of([cases.environment(name) for name in names], self.climate.stages)
@@ -36,7 +42,9 @@ class ReactionNormFit(GridFit):
         unknown *= 1 + 2 / self.climate.sites
         mean = self.residuals.mean()
         unknown += mean + kernels.trial @ (self.residuals - mean)
-        return Places(1 + cross[0], 1 + self.interactions @ own, levels, unknown)
+        departures = kernels.trial * self.departures
+        interaction = 1 + self.interactions @ own + departures.sum(axis=1)
+        return Places(1 + cross[0] + departures, interaction, levels, unknown)
 
     def components(self) -> dict[str, float]:
         main, sizes = self.main_effects(), np.mean(self.climate.diagonal(self.climate), axis=1)

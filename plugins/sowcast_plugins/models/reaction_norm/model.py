@@ -9,6 +9,9 @@ With Ωₖ the `EnvironmentKernels`, and K the lines' additive, dominance and ow
     Cov(E) = Σₖ σ²ₖ Ωₖ
     Cov(g) = K ⊗ (1 + Σₖ λₖ Ωₖ)        K = σ²a G + σ²d D + σ²l I
 
+Where the weather says little, some trials depart from the rest far more than others, so the λ of
+the kernel "trial" is one for each, shrunk towards a common value. A new trial takes their mean.
+
 G has a mean variance of 1. D is the same for heterozygosity, with a term for each line's total
 (heterosis), and is left out for inbreds. Each trial's residual variance is shrunk towards a common
 one and is proportional to the square of any standard error. Repeated plots share a part of it.
@@ -37,14 +40,15 @@ from sowcast.interfaces import (
     option,
     require_memory,
 )
-from sowcast_plugins.mixed.grid.between import Kernels
+from sowcast_plugins.mixed.grid.between import Kernels, WithSpecific
 from sowcast_plugins.mixed.grid.effects import DRAWS
 from sowcast_plugins.mixed.grid.layout import Grid, fit_memory
 from sowcast_plugins.mixed.grid.model import GridModel
 from sowcast_plugins.mixed.refusals import refuse_bad_terms
-from sowcast_plugins.models.reaction_norm.climate import Climate, Stages
+from sowcast_plugins.models.reaction_norm.climate import Climate, EnvironmentKernels, Stages
 from sowcast_plugins.models.reaction_norm.fit import ReactionNormFit, from_version_1
 
+_TRIAL = EnvironmentKernels._fields.index("trial")
 _CLEAR_GAIN = 2.0
 """In the log-likelihood, for the log scale to be preferred."""
 
@@ -96,16 +100,29 @@ class ReactionNorm(GPModel):
         grid = Grid.of(data, terms, job, dominance=self.dominance, fixed_environments=False)
         climate = self._climate(data)
         kernels = np.array(climate.compare(climate))
-        forms = Kernels(kernels, guess=0.2, constant=1), Kernels(kernels, guess=0.15)
-        found = GridModel(grid.logarithmic() if self.scale == "log" else grid, *forms).estimate(job)
+        common = Kernels(np.delete(kernels, _TRIAL, axis=0), guess=0.2, constant=1)
+        levels = Kernels(kernels, guess=0.15)
+
+        def on(grid: Grid) -> GridModel:
+            return GridModel(grid, WithSpecific(common, grid.spreads), levels)
+
+        found = on(grid.logarithmic() if self.scale == "log" else grid).estimate(job)
         if self.scale == "auto" and grid.values.min() > 0:
-            logs = GridModel(grid.logarithmic(), *forms).estimate(job, found.parameters)
+            logs = on(grid.logarithmic()).estimate(job, found.parameters)
             if logs.solution.of_records - found.solution.of_records > _CLEAR_GAIN:
                 found = logs
             del logs
         parts = found.solution.parts
+        shared, specific = WithSpecific(common, found.solution.grid.spreads).split(
+            parts.interaction
+        )
         return ReactionNormFit.of(
-            found, job, climate=climate, interactions=parts.interaction, levels=parts.environments
+            found,
+            job,
+            climate=climate,
+            interactions=np.insert(shared, _TRIAL, specific.mean()),
+            departures=specific - specific.mean(),
+            levels=parts.environments,
         )
 
     def restore(self, state: State) -> ReactionNormFit:
