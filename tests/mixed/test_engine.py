@@ -163,3 +163,14 @@ def test_terms_that_cannot_be_fitted_are_refused(how, message):
     data = trials(8)
     with pytest.raises(InputError, match=message or "no trial has 12 plots"):
         sowcast.fit(with_columns(data, {"one": np.ones(len(data.records))}), "yield", **how)
+
+
+@pytest.mark.parametrize("residual", ["common", "environment"])
+def test_more_terms_never_lower_a_likelihood_that_has_two_maxima(residual, shared):
+    folder = shared.parent / "faults/tables/site-column-pooled"
+    data = sowcast.load(folder / "genotypes.csv", folder / "clean.csv")
+    nested, *larger = (
+        sowcast.fit(data, "yield", options={"terms": terms, "residual": residual}).summary
+        for terms in ("additive", "additive,line", "additive,dominance,line")
+    )
+    assert min(its["log_likelihood"] for its in larger) > nested["log_likelihood"] - 1e-3

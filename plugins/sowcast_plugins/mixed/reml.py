@@ -60,6 +60,8 @@ class Estimate(Generic[S]):
     covariance: Floats
     """The sampling covariance of θ."""
     converged: bool
+    objective: float
+    """The log-likelihood, with the structures' priors."""
 
 
 def reml(
@@ -102,7 +104,7 @@ def reml(
     variances = joint.variances(point.parameters)
     if solution is None or tried is not point.parameters:
         solution = solve(variances)
-    return Estimate(solution, point.parameters, variances, point.covariance(), converged)
+    return Estimate(solution, point.parameters, variances, point.covariance(), converged, best)
 
 
 class _Point:
