@@ -63,6 +63,8 @@ def with_windows(
     tables: Sequence[pd.DataFrame], windows: Mapping[str, Window]
 ) -> list[pd.DataFrame]:
     """Tables of `read_predictions`, with `CHANCE` and `MISS` for each trait that has a window."""
+    if not windows:
+        return list(tables)
     from scipy.special import ndtr
 
     tables = [table.copy() for table in tables]

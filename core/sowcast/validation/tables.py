@@ -83,7 +83,7 @@ class Tabulator:
                     "id": records.ids[asked.record],
                     "environment": records.environments[asked.record],
                     "observed": observed[asked.record],
-                    "reason": self._reasons(analysis, outcomes, asked, columns["score"]),
+                    "reason": _reasons(outcomes, asked, columns["score"]),
                     "line": self.gathered.line_ids[asked.record],
                     **training.columns(split, asked),
                 }
@@ -91,21 +91,11 @@ class Tabulator:
                     unbounded = training.cannot_bound(asked)
                     columns["low"][unbounded] = columns["high"][unbounded] = np.nan
                     columns |= self._adjust(analysis.terms, split, order, columns, results)
-                if split.scheme != UNTESTED and (data := self.gathered.data).pedigree:
-                    usable = training.measured
-                    columns[PARENTS_TESTED] = parents_tested(data, outcomes.folds, usable, asked)
+                    if self.gathered.data.pedigree:
+                        columns[PARENTS_TESTED] = parents_tested(
+                            self.gathered.data, outcomes.folds, training.measured, asked
+                        )
                 yield pd.DataFrame(columns)
-
-    def _reasons(
-        self, analysis: Analysis, outcomes: FoldResults, asked: PredictionTasks, score: Floats
-    ) -> Labels:
-        reasons = np.full(len(score), "", object)
-        too_few = f"fewer than {MIN_TRAINING_LINES} lines are left to train on"
-        missed = np.isnan(score)
-        reasons[missed] = [
-            outcomes.failures.get(n, too_few) for n in asked.training[missed].tolist()
-        ]
-        return reasons
 
     def _adjust(
         self, terms: Terms, split: Split, order: Indices, columns: dict[str, Any], results: _Results
@@ -173,6 +163,14 @@ def natural_order(labels: Labels) -> Indices:
     keys = [_natural(str(name)) for name in names]
     ranks = np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
     return ranks.astype(np.intp)[codes]
+
+
+def _reasons(outcomes: FoldResults, asked: PredictionTasks, score: Floats) -> Labels:
+    """Why each prediction could not be made, or nothing if it was."""
+    reasons, missed = np.full(len(score), "", object), np.isnan(score)
+    too_few = f"fewer than {MIN_TRAINING_LINES} lines are left to train on"
+    reasons[missed] = [outcomes.failures.get(n, too_few) for n in asked.training[missed].tolist()]
+    return reasons
 
 
 def _natural(name: str) -> list[tuple[int, str]]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -50,24 +52,15 @@ def weather(seasons: Seasons) -> Plot:
 def growth(seasons: Seasons) -> Plot:
     """Figure 2."""
 
-    def draw(figure: Figure) -> None:
-        grid = figure.subplots(2, 2, sharex=True, sharey="row")
-        for column, year in zip(grid.T, YEARS, strict=True):
-            curves = _curves(seasons, year)
-            for axes, curve in zip(column, (curves["biomass"], curves["grain"]), strict=True):
-                axes.plot(np.arange(1, len(curve) + 1), curve, label=list(MATURITIES))
-                axes.axvline(len(curve), color="grey", linestyle=":")
-            column[0].set_title(seasons.label(year))
-            column[1].set_xlabel("Days from sowing")
-        grid[0, 0].set_ylabel("Biomass (g/m²)")
-        grid[1, 0].set_ylabel("Grain (g/m²)")
-        grid[0, 0].legend()
+    def curves(year: int) -> dict[str, Floats]:
+        daily = _grown(seasons, year)
+        return {"Biomass (g/m²)": daily["biomass"], "Grain (g/m²)": daily["grain"]}
 
     caption = (
         "Growth of lines with 6, 14.5 and 23 leaves, and the other traits at the middle of their "
         "ranges. The dotted line is the end of the season."
     )
-    return Plot("growth", caption, draw, (8, 5))
+    return Plot("growth", caption, partial(_draw_seasons, seasons, curves), (8, 5))
 
 
 def predictions(results: Results) -> Plot:
@@ -136,24 +129,15 @@ def replicates(results: Results) -> Plot:
 def leaf_area(seasons: Seasons) -> Plot:
     """Figure S1."""
 
-    def draw(figure: Figure) -> None:
-        grid = figure.subplots(2, 2, sharex=True, sharey=True)
-        for column, year in zip(grid.T, YEARS, strict=True):
-            green = _curves(seasons, year)["leaf_area_index"] / PLANTS_PER_M2[year]
-            _, thermal_time = development(seasons.daily(year))
-            dead = 0.00161 * np.exp(0.00328 * thermal_time[:, None])
-            total = green / np.where(dead < 1, 1 - dead, np.nan)
-            for axes, curve in zip(column, (total, total * dead), strict=True):
-                axes.plot(np.arange(1, len(curve) + 1), curve, label=list(MATURITIES))
-                axes.axvline(len(curve), color="grey", linestyle=":")
-            column[0].set_title(seasons.label(year))
-            column[1].set_xlabel("Days from sowing")
-        grid[0, 0].set_ylabel("Total leaf area (m²/plant)")
-        grid[1, 0].set_ylabel("Senescent (m²/plant)")
-        grid[1, 0].legend()
+    def curves(year: int) -> dict[str, Floats]:
+        green = _grown(seasons, year)["leaf_area_index"] / PLANTS_PER_M2[year]
+        _, thermal_time = development(seasons.daily(year))
+        dead = 0.00161 * np.exp(0.00328 * thermal_time[:, None])
+        total = green / np.where(dead < 1, 1 - dead, np.nan)
+        return {"Total leaf area (m²/plant)": total, "Senescent (m²/plant)": total * dead}
 
     caption = "The leaves of the three lines of Figure 2. The dotted line is the end of the season."
-    return Plot("leaf_area", caption, draw, (8, 5))
+    return Plot("leaf_area", caption, partial(_draw_seasons, seasons, curves), (8, 5))
 
 
 def other_traits(population: Population, seasons: Seasons) -> Plot:
@@ -190,7 +174,22 @@ def two_years(population: Population, seasons: Seasons) -> Plot:
     return Plot("two_years", caption, draw, (6, 4))
 
 
-def _curves(seasons: Seasons, year: int) -> dict[str, Floats]:
+def _draw_seasons(
+    seasons: Seasons, curves: Callable[[int], dict[str, Floats]], figure: Figure
+) -> None:
+    """A column for each year, and a row for each of its two days × `MATURITIES` curves."""
+    grid = figure.subplots(2, 2, sharex=True, sharey="row")
+    for column, year in zip(grid.T, YEARS, strict=True):
+        for axes, (label, curve) in zip(column, curves(year).items(), strict=True):
+            axes.plot(np.arange(1, len(curve) + 1), curve, label=list(MATURITIES))
+            axes.axvline(len(curve), color="grey", linestyle=":")
+            axes.set(xlabel="Days from sowing", ylabel=label)
+            axes.label_outer()
+        column[0].set_title(seasons.label(year))
+    grid[1, 0].legend()
+
+
+def _grown(seasons: Seasons, year: int) -> dict[str, Floats]:
     """Days × `MATURITIES`, with the other traits at the middle of their ranges."""
     crop: CropModel = create(CropModel, "muchow")
     traits = np.tile(TRAITS[["lowest", "highest"]].mean(axis=1).to_numpy()[:, None], 3)
