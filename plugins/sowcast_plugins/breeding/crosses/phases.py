@@ -13,21 +13,14 @@ import math
 
 import numpy as np
 
-from sowcast.interfaces import Floats, Genotypes, Indices, Job, Mask
+from sowcast.interfaces import Floats, Genotypes, Indices, Job
 from sowcast_plugins.breeding.crosses.genetic_map import GeneticMap
 from sowcast_plugins.breeding.crosses.progeny import GENERATIONS, Progeny
 
-_HETEROZYGOUS = 0.2
 _OTHER_LINES = 500
 """At most so many lines beside the parents show the linkage disequilibrium."""
 _PARTNERS = 1000
 """On a chromosome with more markers, each is paired with an evenly spaced sample of this size."""
-
-
-def are_outbred(lines: Genotypes) -> Mask:
-    """Which have over a fifth of the heterozygosity that their random mating would give."""
-    p = lines.frequencies
-    return np.asarray(lines.heterozygosity > _HETEROZYGOUS * np.nanmean(2 * p * (1 - p)))
 
 
 def linkage_variances(

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 import sowcast
+from sowcast.genetics import inbred
 from sowcast.interfaces import (
     Genotypes,
     Indices,
@@ -27,7 +28,6 @@ from sowcast.interfaces import (
 from sowcast_plugins.breeding.crosses.candidates import Candidates
 from sowcast_plugins.breeding.crosses.genetic_map import map_of
 from sowcast_plugins.breeding.crosses.index import Index
-from sowcast_plugins.breeding.crosses.phases import are_outbred
 from sowcast_plugins.breeding.crosses.plan import KEEP_DIVERSITY, Plan
 from sowcast_plugins.breeding.crosses.progeny import Progeny
 from sowcast_plugins.breeding.crosses.report import outcome_of
@@ -100,7 +100,7 @@ class Crosses(Study):
                 "predicted only for diploids. Give --progeny f1."
             )
         rows, possible = self._parents(genotypes)
-        outbred = are_outbred(genotypes.take_lines(rows))
+        outbred = ~inbred(genotypes.take_lines(rows))
         segregate = self.progeny != "f1" or outbred.any()
         if self.map is not None and not segregate:
             log.warning("--map has no effect: the F1s of inbreds do not segregate.")
