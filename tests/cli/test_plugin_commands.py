@@ -87,6 +87,7 @@ def installed(tmp_path, monkeypatch):
 def forget():
     registry._installed.cache_clear()
     registry.entries.cache_clear()
+    registry._sound_components.cache_clear()
     for name in "first-lines", "unlisted", "fit":
         registry.defined.pop(("study", name), None)
 

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import textwrap
 
 import attrs
@@ -47,6 +49,7 @@ def install(tmp_path, monkeypatch):
     def forget():
         registry._installed.cache_clear()
         registry.entries.cache_clear()
+        registry._sound_components.cache_clear()
 
     yield discover
     forget()
@@ -55,6 +58,19 @@ def install(tmp_path, monkeypatch):
 def test_the_built_ins_load_without_complaint(install, caplog):
     found = install()
     assert not caplog.records and all(pair in found for pair in registry.DEFAULTS.items())
+
+
+def test_each_built_in_is_found_by_its_kind_and_name_alone(install):
+    for key, entry in install().items():
+        assert registry.entries(*key) == {key: entry}
+
+
+def test_finding_one_model_imports_no_other():
+    code = "from sowcast.interfaces import *; create(GPModel, 'gblup'); "
+    code += "import sys; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "sowcast_plugins.models.gblup" in modules
+    assert not {"sowcast_plugins.models.cgm_wgp", "sowcast_plugins.papers"} & set(modules)
 
 
 @pytest.mark.parametrize(

@@ -31,10 +31,12 @@ def installed(tmp_path, monkeypatch):
         monkeypatch.syspath_prepend(tmp_path / "new/src")
         registry._installed.cache_clear()
         registry.entries.cache_clear()
+        registry._sound_components.cache_clear()
 
     yield install
     registry._installed.cache_clear()
     registry.entries.cache_clear()
+    registry._sound_components.cache_clear()
 
 
 @pytest.mark.parametrize("kind", TEMPLATES)

@@ -51,30 +51,44 @@ def _installed() -> tuple[tuple[str, EntryPoint], ...]:
 
 
 @cache
-def entries() -> dict[tuple[str, str], Entry]:
-    """The installed components, by kind and name. A faulty plugin is reported, and left out."""
+def entries(kind: str | None = None, name: str | None = None) -> dict[tuple[str, str], Entry]:
+    """The installed components by kind and name: all, those of one kind, or just one.
+
+    Our own entry points are named ``KIND.PART``, so that only those of use are imported.
+    """
     found: dict[tuple[str, str], Entry] = {}
     for distribution, point in _installed():
-        try:
-            offered = _offered_by(point, distribution)
-        except (Exception, SystemExit) as error:
-            log.warning(
-                f"The plugin {point.name!r} of {distribution} did not load, and is left out. "
-                f"{type(error).__name__}: {error}"
-            )
+        offers, dot, _ = point.name.partition(".")
+        if distribution == BUILT_IN and dot and kind and (offers != kind or (name and found)):
             continue
-        for component in offered:
-            if fault := _fault_of(component):
-                log.warning(f"{component!r} of {distribution} is left out: {fault}.")
+        for component in _sound_components(point, distribution):
+            if kind not in (None, component.kind) or name not in (None, component.name):
                 continue
-            kind, name = component.kind, component.name
-            first = found.setdefault((kind, name), Entry(component, distribution))
+            key = component.kind, component.name
+            first = found.setdefault(key, Entry(component, distribution))
             if first.component is not component:
                 log.warning(
-                    f"The {kind} {name!r} of {distribution} is left out: "
+                    f"The {component.kind} {component.name!r} of {distribution} is left out: "
                     f"{first.distribution} already uses that name."
                 )
     return found
+
+
+@cache
+def _sound_components(point: EntryPoint, distribution: str) -> list[type[Component]]:
+    """What a plugin offers. A faulty plugin or component is reported, and left out."""
+    try:
+        offered = _offered_by(point, distribution)
+    except (Exception, SystemExit) as error:
+        log.warning(
+            f"The plugin {point.name!r} of {distribution} did not load, and is left out. "
+            f"{type(error).__name__}: {error}"
+        )
+        return []
+    for component in offered:
+        if fault := _fault_of(component):
+            log.warning(f"{component!r} of {distribution} is left out: {fault}.")
+    return [component for component in offered if not _fault_of(component)]
 
 
 def _offered_by(point: EntryPoint, distribution: str) -> list[type[Component]]:
@@ -122,7 +136,7 @@ def _class_variables(declaring: type) -> list[str]:
 
 def components(kind: type[C] | Any) -> dict[str, type[C]]:
     """The installed component classes of one kind, by name."""
-    classes = (entry.component for entry in entries().values())
+    classes = (entry.component for entry in entries(kind.kind).values())
     return {its.name: its for its in classes if issubclass(its, kind)}
 
 
@@ -136,7 +150,7 @@ def usable_names(kind: type[C] | Any) -> list[str]:
 
 def registered(kind: str, name: str) -> type[Component] | None:
     """The class of this name: an installed one, or else one that this process has defined."""
-    entry = entries().get((kind, name))
+    entry = entries(kind, name).get((kind, name))
     return entry.component if entry else defined.get((kind, name))
 
 
@@ -179,7 +193,7 @@ def create(kind: type[C] | Any, choice: str | C | type[C]) -> C:
 def distribution_of(component: Component) -> str:
     """The distribution that installed a component, or else the module that defines it."""
     key = component.kind, component.name
-    entry = entries().get(key)
+    entry = entries(*key).get(key)
     installed = entry is not None and entry.component is type(component)
     return entry.distribution if entry and installed else type(component).__module__
 

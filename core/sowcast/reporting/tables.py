@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from xlsxwriter import Workbook
 
 from sowcast.data.text.formulas import guard_formula
 from sowcast.errors import InputError
@@ -77,6 +76,8 @@ def has_table_ending(path: Path) -> bool:
 
 
 def _write_workbook(blocks: Iterable[pd.DataFrame], path: Path | str) -> int:
+    from xlsxwriter import Workbook
+
     contents = io.BytesIO()
     with Workbook(contents, {"in_memory": True, "nan_inf_to_errors": True}) as book:
         sheet = book.add_worksheet()

@@ -47,9 +47,7 @@ def _swallows_rows(cells: list[str], separator: str) -> bool:
 
 
 def separator_of(lines: Sequence[str]) -> str:
-    """The separator of a file's first lines, by CleverCSV, unless Excel's ``sep=`` states it."""
-    from clevercsv import Sniffer
-
+    """The separator of a file's first lines, by CleverCSV where there is a choice."""
     lines = [line[:5000].strip("\r\n") for line in lines if line.strip()]
     if lines and (stated := re.match(r"sep=([\t;,|])", lines[0])):
         return stated[1]
@@ -58,7 +56,12 @@ def separator_of(lines: Sequence[str]) -> str:
     sample = "\n".join(_FIRST_CELLS.findall(line)[0] for line in lines)
     # In a single column, and beside semicolons, spaces are part of the names.
     spaced = all(" " in line and ";" not in line for line in lines)
-    dialect = Sniffer().sniff(sample, [mark for mark in SEPARATORS if spaced or mark != " "])
+    marks = [mark for mark in SEPARATORS if mark in sample and (spaced or mark != " ")]
+    if len(marks) == 1 and all(marks[0] in line for line in lines):
+        return marks[0]
+    from clevercsv import Sniffer  # Importing it takes longer than reading most tables.
+
+    dialect = Sniffer().sniff(sample, marks)
     return (dialect and dialect.delimiter) or "\t"
 
 
