@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from sowcast import start_job
 from sowcast.interfaces import Job
 from sowcast_plugins.mixed.one_kernel.band import Band
 from sowcast_plugins.mixed.one_kernel.reml import reml_lambdas
@@ -14,7 +15,7 @@ def positive(size):
     return columns @ columns.T
 
 
-@pytest.mark.parametrize("size", [1, 5, 32, 33, 64, 65, 150])
+@pytest.mark.parametrize("size", [1, 5, 32, 33, 64, 65, 150, 1100])
 def test_a_band_solves_the_shifted_system(size):
     matrix, sides = positive(size), positive(size)[:, :2]
     band = Band.reduce(np.asfortranarray(np.tril(matrix)), Job())
@@ -22,6 +23,14 @@ def test_a_band_solves_the_shifted_system(size):
     solved = factor.solve(factor.solve(band.rotate(sides)), transposed=True)
     assert_allclose(band.rotate(solved, back=True), np.linalg.solve(shifted, sides), 0, 1e-9)
     assert_allclose(2 * np.log(factor.diagonals[0]).sum(), np.linalg.slogdet(shifted)[1])
+
+
+def test_a_band_is_the_same_to_the_bit_on_any_number_of_workers():
+    matrix, bands = positive(1100).astype(np.float32), []
+    for workers in 1, 2:
+        with start_job(workers=workers) as job:
+            bands.append(Band.reduce(matrix.copy(order="F"), job).diagonals)
+    assert np.array_equal(*bands)
 
 
 def test_the_search_finds_each_problems_own_optimum():

@@ -159,12 +159,14 @@ class _TwoBits(Storage):
         return np.asarray(unpack(calls) == MISSING)
 
     def moments(self, calls: Bytes) -> ArrayLike:
-        low, high = calls & 0x55, (calls >> 1) & 0x55
+        words = np.full((len(calls), -(-calls.shape[1] // 8)), 0xFFFFFFFFFFFFFFFF, np.uint64)
+        words.view(np.uint8)[:, : calls.shape[1]] = calls
+        low, high = words & 0x5555555555555555, (words >> 1) & 0x5555555555555555
         missing, ones, twos = (
             np.bitwise_count(bits).sum(axis=1, dtype=np.int64)
             for bits in (low & high, low & ~high, high & ~low)
         )
-        return 4 * calls.shape[1] - missing, ones + 2 * twos, ones + 4 * twos
+        return 32 * words.shape[1] - missing, ones + 2 * twos, ones + 4 * twos
 
     def recode(self, calls: Bytes, values: NDArray[Any]) -> Bytes:
         codes = np.append(values, MISSING).astype(np.uint8)

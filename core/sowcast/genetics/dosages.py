@@ -70,10 +70,11 @@ class Dosages:
     def times(self, effects: Floats) -> Floats:
         """W a, for an effect of each marker or for markers × k of them.
 
-        A float32 matrix is multiplied in float32, and all else in float64.
+        Several float32 columns are multiplied in float32, and all else in float64.
         """
-        if self.genotypes.whole and effects.ndim == 1:
-            return self._by_line(self._values * effects[:, None])
+        if self.genotypes.whole and effects.size == len(effects):
+            sums = self._by_line(self._values * effects.reshape(-1, 1))
+            return sums.reshape(len(self), *effects.shape[1:])
         total = np.zeros((*effects.shape[1:], len(self)), _precision(effects))
         for block in self._blocks():
             total += effects[block].T @ self.dense(block, total.dtype).T
@@ -82,11 +83,8 @@ class Dosages:
     def transposed_times(self, weights: Floats) -> Floats:
         """W'x, for a weight of each line or for lines × k of them, as precisely as `times`."""
         sums = np.empty((len(self.means), *weights.shape[1:]), _precision(weights))
-        if self.genotypes.whole and weights.ndim == 1:
-            native, padded = (
-                kernel("dosages"),
-                np.pad(weights.astype(float).reshape(len(self)), (0, 3)),
-            )
+        if self.genotypes.whole and weights.size == len(weights):
+            native, padded = kernel("dosages"), np.append(weights.reshape(len(self)), np.zeros(3))
             arrays = map(native.pointer, (self._values, padded, sums))
             native.lib.sum_by_marker(*self._for_kernel(), *arrays)
             return sums
@@ -103,8 +101,16 @@ class Dosages:
 
     def variance_among(self) -> float:
         """The sum of the markers' variances among these lines."""
-        centre = self.transposed_times(np.full(len(self), 1 / len(self)))
-        return float(self.squares().mean() - centre @ centre)
+        return self._variance_among
+
+    def missing_sums(self, weights: Floats) -> Floats:
+        """Each line's sum of the weights of the markers at which its call is missing."""
+        if self.genotypes.whole:
+            values = np.zeros_like(self._values)
+            values[:, -1] = weights
+            return self._by_line(values)
+        parts = [self.genotypes.is_missing(block) @ weights[block] for block in self._blocks()]
+        return np.asarray(np.sum(parts, axis=0))
 
     def cross(self, other: Dosages, job: Job) -> Floats:
         """W W_other', which takes half the work if ``other`` is this very object."""
@@ -124,6 +130,11 @@ class Dosages:
     def fingerprints(self) -> Floats:
         """Each line's value under random effects, which only equal rows of W share."""
         return self.times(np.random.default_rng(0).normal(size=len(self.means)))
+
+    @cached_property
+    def _variance_among(self) -> float:
+        centre = self.transposed_times(np.full(len(self), 1 / len(self)))
+        return float(self.squares().mean() - centre @ centre)
 
     def _by_kernel(self, other: Dosages, job: Job) -> Floats:
         products = np.zeros((len(self), len(other)))
@@ -198,7 +209,7 @@ class Dosages:
 
 
 def _precision(factor: Floats) -> DTypeLike:
-    return np.float32 if factor.dtype == np.float32 and factor.ndim > 1 else np.float64
+    return np.float32 if factor.dtype == np.float32 and factor.size > len(factor) else np.float64
 
 
 @attrs.frozen(eq=False)

@@ -3,8 +3,8 @@
 The wrappers of `scipy.linalg` copy any part of a matrix and hold the GIL, which would double the
 memory of a large fit, and keep folds from running in parallel.
 
-Every matrix here is float64 with contiguous columns (Fortran order). Of a symmetric or triangular
-one, only the lower triangle is read and written.
+Every matrix here has contiguous columns (Fortran order). Of a symmetric or triangular one, only the
+lower triangle is read and written. All are float64, or else all of one call are float32.
 """
 
 import ctypes
@@ -95,7 +95,7 @@ def subtract_outer(matrix: Floats, left: Floats, right: Floats) -> None:
 
 def symmetric_times(matrix: Floats, columns: Floats) -> Floats:
     """A symmetric matrix times some columns."""
-    columns, product = np.asfortranarray(columns), np.empty(columns.shape, order="F")
+    columns, product = np.asfortranarray(columns), np.empty_like(columns, order="F")
     _call("dsymm", "L", "L", *columns.shape, 1.0, matrix, columns, 0.0, product)
     return product
 
@@ -103,13 +103,15 @@ def symmetric_times(matrix: Floats, columns: Floats) -> Floats:
 def householder(panel: Floats, triangle: Floats) -> None:
     """QR: the panel becomes R over the reflectors V, and ``triangle`` the T of Q = I − VTV'."""
     count = min(panel.shape)
-    _lapack("dgeqrt", *panel.shape, count, panel, triangle, np.empty(count * panel.shape[1]))
+    work = np.empty(count * panel.shape[1], panel.dtype)
+    _lapack("dgeqrt", *panel.shape, count, panel, triangle, work)
 
 
 def reflect(reflectors: Floats, triangles: Floats, columns: Floats, *, transposed: bool) -> None:
     """Turn each column x into Qx or Q'x, for `householder` panels that lie side by side."""
     block = min(len(triangles), len(reflectors))
-    sizes, work = (*columns.shape, len(reflectors), block), np.empty(block * columns.shape[1])
+    sizes = *columns.shape, len(reflectors), block
+    work = np.empty(block * columns.shape[1], columns.dtype)
     _lapack(
         "dgemqrt", "L", "T" if transposed else "N", *sizes, reflectors, triangles, columns, work
     )
@@ -150,13 +152,15 @@ def _lapack(name: str, *arguments: str | float | NDArray[Any]) -> None:
 def _call(name: str, *arguments: str | float | NDArray[Any]) -> None:
     """A matrix stands for itself and its leading dimension."""
     pointers: list[object] = []
+    single = any(getattr(argument, "dtype", None) == np.float32 for argument in arguments)
+    real = ctypes.c_float if single else ctypes.c_double
     for argument in arguments:
         if isinstance(argument, np.ndarray):
             strided = (
                 len(argument) > 1 and argument.size and argument.strides[0] != argument.itemsize
             )
-            if strided or argument.dtype not in (np.float64, np.intc):
-                raise ValueError("LAPACK needs contiguous columns of float64.")
+            if strided or argument.dtype not in (np.dtype(real), np.intc):
+                raise ValueError("LAPACK needs contiguous columns of one precision.")
             pointers.append(ctypes.c_void_p(argument.ctypes.data))
             if argument.ndim == 2:
                 leading = max(argument.strides[1] // argument.itemsize, len(argument), 1)
@@ -164,10 +168,10 @@ def _call(name: str, *arguments: str | float | NDArray[Any]) -> None:
         elif isinstance(argument, str):
             pointers.append(argument.encode())
         elif isinstance(argument, float):
-            pointers.append(ctypes.byref(ctypes.c_double(argument)))
+            pointers.append(ctypes.byref(real(argument)))
         else:
             pointers.append(ctypes.byref(ctypes.c_int(argument)))
-    _routine(name)(*pointers)
+    _routine(f"s{name[1:]}" if single else name)(*pointers)
 
 
 @cache

@@ -7,6 +7,7 @@ The dosages of polyploids are first scaled to run from 0 to 2.
 
 from __future__ import annotations
 
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
@@ -61,7 +62,8 @@ def lowest_slope(training: Genotypes) -> float:
 def has_twos(genotypes: Genotypes) -> bool:
     """Whether any dosage is above 1, or in a polyploid above half the ploidy."""
     half = genotypes.ploidy / 2
-    return any((genotypes.dosages(block) > half).any() for block in genotypes.blocks())
+    blocks = (genotypes.dosages(block) for block in genotypes.blocks())
+    return any((dosages > half).any() for dosages in chain([genotypes.means], blocks))
 
 
 def fingerprints(genotypes: Genotypes) -> pd.DataFrame:

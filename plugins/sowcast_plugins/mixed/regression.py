@@ -9,13 +9,12 @@ import numpy as np
 
 from sowcast.genetics import Relationship
 from sowcast.interfaces import Dataset, Design, Floats, Job, Terms
-from sowcast.linalg import lapack
 from sowcast_plugins.mixed.choice import MARKER_TERMS
 from sowcast_plugins.mixed.estimates import Estimates
 from sowcast_plugins.mixed.fit import Components, Dominance, MixedFit, one_kernel_parts, with_draws
 from sowcast_plugins.mixed.model import MixedModel
 from sowcast_plugins.mixed.one_kernel.absorption import AbsorbedRecords
-from sowcast_plugins.mixed.one_kernel.solution import Solution
+from sowcast_plugins.mixed.one_kernel.likelihood import Likelihood
 from sowcast_plugins.mixed.one_kernel.spaces import Space
 from sowcast_plugins.mixed.one_kernel.uncertainty import ExactUncertainty
 from sowcast_plugins.mixed.refusals import refuse_uninformative
@@ -53,14 +52,15 @@ def _one_kernel(
         refuse_uninformative(design, values, terms)
         training = AbsorbedRecords.of(design, line, values[:, None])
         space = Space.smaller(additive, training.lines, training.absorption)
-        # The upper triangle keeps H for the standard errors, while REML uses up the lower.
-        matrix = lapack.mirror(space.matrix(job))
-        diagonal = matrix.diagonal().copy()
-        solution = Solution.of(space, matrix, training, job)
-        np.fill_diagonal(lapack.mirror(matrix.T), diagonal)
-        log_likelihood, relative_errors = solution.precision(training)
-    lambda_, noise = float(solution.lambdas[0]), float(solution.residual_variances[0])
-    effects = space.effects(solution.solutions[:, 0])
+        matrix = space.matrix(job)
+    likelihood = Likelihood.of_copy(space, matrix, training, job)
+    lambda_, noise = float(likelihood.lambdas[0]), float(likelihood.residual_variances[0])
+    log_likelihood, relative_errors = likelihood.at_optimum()
+    uncertainty = ExactUncertainty(
+        additive.dosages, training.absorption, lambda_, noise / lambda_, matrix=matrix
+    )
+    with job.threaded_blas():
+        effects = uncertainty.effects(training.totals()[:, 0], job)
     variances = np.array([noise / lambda_, noise / design.squared_error])
     in_a_record = variances[0] * additive.dosages.variance_among() / additive.scale, noise
     components = Components.of_one_kernel(
@@ -68,9 +68,7 @@ def _one_kernel(
     )
     return one_kernel_parts(components, design) | {
         "effects": effects,
-        "uncertainty": ExactUncertainty(
-            additive.dosages, training.absorption, lambda_, noise / lambda_, matrix=matrix
-        ),
+        "uncertainty": uncertainty,
         "fixed": training.fixed_effects(0, additive.dosages.times(effects)),
         "effect_variance": noise / lambda_ / additive.scale,
     }

@@ -13,7 +13,7 @@ from sowcast.genetics import Dosages, absorbing_factors
 from sowcast.interfaces import Dataset, Design, Floats, Indices, InputError, Terms
 from sowcast_plugins.mixed.choice import Choice
 from sowcast_plugins.mixed.one_kernel.absorption import MOST_FIXED_EFFECTS
-from sowcast_plugins.mixed.one_kernel.solution import ALL_ABSORBED
+from sowcast_plugins.mixed.one_kernel.spaces import ALL_ABSORBED
 from sowcast_plugins.mixed.refusals import refuse_uninformative
 
 _LEAST_LEFT = 1e-6

@@ -21,6 +21,7 @@ from sowcast.interfaces import (
     to_state,
 )
 from sowcast.runtime import memory
+from sowcast_plugins.mixed.one_kernel import likelihood
 from sowcast_plugins.mixed.one_kernel.uncertainty import ExactUncertainty
 from sowcast_plugins.models.gblup.model import Gblup
 from tests.models.gblup.trials import (
@@ -35,17 +36,17 @@ from tests.models.gblup.trials import (
 JOB, MODEL = Job(workers=1), Gblup(**ONE_KERNEL)
 
 
-def assert_is_textbook(data, terms, expected):
+def assert_is_textbook(data, terms, expected, tolerance=1e-6):
     fit = MODEL.fit(data, terms, JOB)
     for name in "genetic_variance", "residual_variance":
-        assert_allclose(fit.summary()[name], expected[name], 1e-6)
+        assert_allclose(fit.summary()[name], expected[name], tolerance)
     found = fit.predict(data)["yield"]
     for name in "gebv", "sd", "reliability":
-        assert_allclose(getattr(found, name), expected[name][data.line_of_record], 0, 1e-6)
-    assert_allclose(found.predicted, expected["fitted"], 0, 1e-6)
+        assert_allclose(getattr(found, name), expected[name][data.line_of_record], 0, tolerance)
+    assert_allclose(found.predicted, expected["fitted"], 0, tolerance)
     everyone = fit.predict(Dataset(data.genotypes, Records.of(data.genotypes.lines)))["yield"]
     for name in "gebv", "sd", "reliability":
-        assert_allclose(getattr(everyone, name), expected[name], 0, 1e-6)
+        assert_allclose(getattr(everyone, name), expected[name], 0, tolerance)
 
 
 @given(datasets, designs)
@@ -53,6 +54,22 @@ def test_a_fit_is_the_textbook_mixed_model(data, terms):
     expected = textbook(data, terms)
     assume(expected)
     assert_is_textbook(data, terms, expected)
+
+
+@pytest.mark.parametrize("markers", [75, 400])
+def test_single_precision_finds_the_variances_too(markers, monkeypatch):
+    monkeypatch.setattr(likelihood, "MOST_IN_DOUBLE", 0)
+    data, terms = simulate(1, lines=110, markers=markers, repeats=0.3), Terms("yield", se="se")
+    assert_is_textbook(data, terms, textbook(data, terms), 1e-5)
+
+
+def test_a_residual_too_small_for_single_precision_is_found_in_double(monkeypatch):
+    data = simulate(2, lines=110, markers=60, missing=0)
+    rng = np.random.default_rng(0)
+    values = (data.genotypes.dosages() @ rng.normal(size=60))[data.line_of_record]
+    data = with_columns(data, {"yield": values + rng.normal(0, 1e-3, len(values))})
+    monkeypatch.setattr(likelihood, "MOST_IN_DOUBLE", 0)
+    assert_allclose(MODEL.fit(data, Terms("yield"), JOB).residual_variance, 1e-6, 0.3)
 
 
 @pytest.mark.parametrize("markers", [75, 400])
@@ -122,7 +139,7 @@ def test_too_large_a_job_is_refused_with_the_estimate(monkeypatch):
     data = simulate(5, lines=400, markers=500, repeats=0)
     monkeypatch.setattr(memory, "available_memory", lambda: 1e6)
     monkeypatch.setattr(memory, "_MIN_CHECKED_BYTES", 0)
-    with pytest.raises(InputError, match="GBLUP on 400 lines and 500 markers needs about 6 MB"):
+    with pytest.raises(InputError, match="GBLUP on 400 lines and 500 markers needs about 7 MB"):
         sowcast.fit(data, "yield")
     monkeypatch.setattr(memory, "available_memory", lambda: 8e6)
     with pytest.raises(InputError, match=r"Validating GBLUP on 400 lines .* needs about 10 MB"):

@@ -14,7 +14,7 @@ from sowcast_plugins.mixed.exact_cv.cases import FoldCase, FoldData, outcome, re
 from sowcast_plugins.mixed.exact_cv.deletion import Deleted, Deletion, deletion_cost
 from sowcast_plugins.mixed.exact_cv.spectrum import Spectrum
 from sowcast_plugins.mixed.one_kernel.absorption import MIN_RESIDUAL_DF, AbsorbedRecords
-from sowcast_plugins.mixed.one_kernel.solution import NothingToLearnError
+from sowcast_plugins.mixed.one_kernel.spaces import NothingToLearnError
 
 _BATCH_NUMBERS = 1 << 22
 _LEAST_SHARE = 1e-5

@@ -23,8 +23,9 @@ from sowcast.interfaces import (
     complete_records,
 )
 from sowcast_plugins.mixed.one_kernel.absorption import AbsorbedRecords
-from sowcast_plugins.mixed.one_kernel.solution import NothingToLearnError, Solution
-from sowcast_plugins.mixed.one_kernel.spaces import Space
+from sowcast_plugins.mixed.one_kernel.likelihood import Likelihood
+from sowcast_plugins.mixed.one_kernel.solution import Solution
+from sowcast_plugins.mixed.one_kernel.spaces import NothingToLearnError, Space
 
 
 @attrs.frozen(eq=False)
@@ -120,12 +121,13 @@ def refit(fold_data: FoldData, case: FoldCase, job: Job) -> State:
         lines, line = np.unique(fold_data.rows[case.wanted], return_inverse=True)
         with suppress(NothingToLearnError), job.threaded_blas():
             space = Space.smaller(fold_data.relationship, training.lines, training.absorption)
-            solution = Solution.of(space, space.matrix(job), training, job)
+            likelihood = Likelihood.of(space, space.matrix(job), training, job)
+            solution = Solution.of(likelihood)
             values, (predictions, pev) = solution.values(), solution.predict(lines, job)
             rest = training.phenotypes - values[training.line_of_record]
             fixed, unseen = fold_data.fixed_parts(case, training.design, rest)
             gebv[:, traits] = predictions[line]
             predicted[:, traits] = fixed + predictions[line]
-            variance[:, traits] = pev[line] + unseen + solution.residual_variances
+            variance[:, traits] = pev[line] + unseen + likelihood.residual_variances
             training_sd[:, traits] = values.std(axis=0)
     return outcome([case], np.array([predicted, gebv, variance]), training_sd)

@@ -77,7 +77,7 @@ def _plan(fold_data: FoldData, pool: Indices, cases: Sequence[FoldCase]) -> list
     cost = _forming(lines, markers, len(pool)) + 9.0 * size**3 + deleting[deleted].sum()
     deleted &= size <= lapack.LARGEST_EIGH and cost < refitting[deleted].sum()
     tasks = [
-        Task(cases[number], refitting[number], fit_memory(_kept(lines, cases[number]), markers))
+        Task(cases[number], refitting[number], fit_memory(_kept(lines, cases[number]), markers, 1))
         for number in np.flatnonzero(~deleted).tolist()
     ]
     if deleted.any():
@@ -86,7 +86,7 @@ def _plan(fold_data: FoldData, pool: Indices, cases: Sequence[FoldCase]) -> list
         # First the eigensolver's workspace is held, then Φ and two copies of a fold's rows of V.
         longest = max(len(case.removed) for case in shared.cases)
         rows = max(2 * size, len(np.unique(fold_data.rows[wanted])) + 2 * longest)
-        tasks.append(Task(shared, cost, fit_memory(lines, markers) + 8 * rows * size))
+        tasks.append(Task(shared, cost, fit_memory(lines, markers, 1) + 8 * rows * size))
     return tasks
 
 

@@ -9,7 +9,6 @@ from sowcast.genetics import Relationship
 from sowcast.interfaces import Floats, Indices, Job
 from sowcast.linalg import lapack
 from sowcast_plugins.mixed.one_kernel.absorption import AbsorbedRecords
-from sowcast_plugins.mixed.one_kernel.solution import refuse_absorbed
 from sowcast_plugins.mixed.one_kernel.spaces import Space
 
 _NEGLIGIBLE = 1e-12
@@ -44,7 +43,7 @@ class Spectrum:
         """Decompose, ready to predict the training lines and the ``predicted`` ones."""
         space = Space.smaller(relationship, training.lines, training.absorption)
         vectors = space.matrix(job)
-        refuse_absorbed(vectors, space)
+        space.refuse_absorbed(vectors)
         values = lapack.eigh(vectors)
         zeros = np.searchsorted(values, _NEGLIGIBLE * values[-1])
         values, vectors = values[zeros:], vectors[:, zeros:]

@@ -14,21 +14,29 @@ import attrs
 import numpy as np
 
 from sowcast.genetics import Dosages, Relationship
-from sowcast.interfaces import Floats, Indices, Job
+from sowcast.interfaces import Floats, Indices, InputError, Job
 from sowcast.linalg import lapack
-from sowcast_plugins.mixed.one_kernel.absorption import Absorption
+from sowcast_plugins.mixed.one_kernel.absorption import ABSORBED, Absorption
 
 LESS_MEMORY = "Thin the markers (--min-maf) or the lines, or use a larger machine."
+ALL_ABSORBED = (
+    "No two lines with different genotypes can be compared: the fixed effects absorb all of their "
+    "differences. Leave out any factor that has a level for each line."
+)
 
 _BLOCK_NUMBERS = 1 << 24
 """How many numbers a working block may hold."""
 _STEP_PRODUCTS = 20_000_000_000
 
 
-def fit_memory(lines: float, markers: int) -> float:
-    """The bytes that one fit needs, beside its genotypes."""
+class NothingToLearnError(InputError):
+    """The fixed effects leave nothing of the records, or of the markers."""
+
+
+def fit_memory(lines: float, markers: int, matrices: float = 1.5) -> float:
+    """The bytes that one fit needs, beside its genotypes: H, and a copy in single precision."""
     size = min(lines, markers)
-    return 8 * (size**2 + 4 * min(_BLOCK_NUMBERS, lines * size))
+    return 8 * (matrices * size**2 + 4 * min(_BLOCK_NUMBERS, lines * size))
 
 
 def runs_of(count: int, width: int) -> Iterator[slice]:
@@ -62,6 +70,12 @@ class Space(ABC):
     @abstractmethod
     def matrix(self, job: Job) -> Floats:
         """H, as a new lower triangle in Fortran order."""
+
+    def refuse_absorbed(self, matrix: Floats) -> None:
+        """Raise if H is zero."""
+        whole = self.absorption.sqrt_weights**2 @ self.relationship.diagonal[self.lines]
+        if matrix.trace() <= ABSORBED * whole:
+            raise NothingToLearnError(ALL_ABSORBED)
 
     @abstractmethod
     def right_hand_sides(self, totals: Floats) -> Floats:

@@ -65,12 +65,11 @@ class ExactUncertainty:
 
         Each is the error in estimating effects from the prior, from records simulated with them.
         """
-        relationship, rng = self._space.relationship, job.rng("draws")
-        effects = rng.standard_normal((relationship.markers, count), np.float32)
-        effects *= np.float32(relationship.scale**-0.5)
-        noise = self.lambda_**0.5 * rng.standard_normal((len(self.training), count))
+        relationship = self._space.relationship
+        effects, noise = from_prior(relationship, count, job.rng("draws"))
         with job.threaded_blas():
-            records = self.absorption.times(relationship.dosages.times(effects)) + noise
+            records = self.absorption.times(relationship.dosages.times(effects))
+            records += self.lambda_**0.5 * noise
             effects -= self.effects(self.absorption.transposed_times(records), job, np.float32)
         return effects.T * np.float32(self.genetic_variance**0.5)
 
@@ -105,6 +104,15 @@ class ExactUncertainty:
             lapack.cholesky(matrix)
             self._cholesky = matrix
         return self._cholesky
+
+
+def from_prior(
+    columns: Relationship, count: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Float32 effects × count for σ²g = 1, and lines × count noise for σ²e = 1."""
+    effects = rng.standard_normal((columns.markers, count), np.float32)
+    effects *= np.float32(columns.scale**-0.5)
+    return effects, rng.standard_normal((len(columns.dosages), count))
 
 
 def _runs(rows: Indices, size: int, job: Job) -> list[Indices]:

@@ -12,6 +12,7 @@ from sowcast.interfaces import Floats, Indices, Job
 from sowcast.linalg import conjugate_gradients, lapack
 from sowcast_plugins.mixed.choice import Choice
 from sowcast_plugins.mixed.one_kernel.absorption import Absorption
+from sowcast_plugins.mixed.one_kernel.uncertainty import from_prior
 
 MOST_EXACT = 20_000
 """With more lines than this, and more markers too, the solver is this one."""
@@ -119,10 +120,8 @@ class System:
 
     def simulate(self, count: int, name: str) -> tuple[Floats, Floats]:
         """Marker effects for σ²g = 1, and noise for σ²e = 1 in what the fixed effects leave."""
-        rng, columns = self.job.rng(name), self.columns
-        effects = rng.standard_normal((columns.markers, count), np.float32)
-        effects *= np.float32(columns.scale**-0.5)
-        return effects, self.unabsorbed(rng.standard_normal((len(columns.dosages), count)))
+        effects, noise = from_prior(self.columns, count, self.job.rng(name))
+        return effects, self.unabsorbed(noise)
 
     def unabsorbed(self, sides: Floats) -> Floats:
         """Less the contrasts that the fixed effects take."""
@@ -141,17 +140,12 @@ def _tiles(lines: int) -> list[Indices]:
 
 
 def _values(effects: Floats, lines: Dosages, tile: Indices, job: Job) -> Floats:
-    return lines.take(tile).times(_plain(effects)).reshape(len(tile), -1)
+    return lines.take(tile).times(effects)
 
 
 def _sum_by_marker(shared: tuple[Dosages, Floats], tiles: list[Indices], job: Job) -> Floats:
     lines, weights = shared
     sums = np.zeros((len(lines.means), weights.shape[1]), np.float32)
     for tile in tiles:
-        sums += lines.take(tile).transposed_times(_plain(weights[tile])).reshape(sums.shape)
+        sums += lines.take(tile).transposed_times(weights[tile])
     return sums
-
-
-def _plain(columns: Floats) -> Floats:
-    """A single column as a vector, for which the calls need not be unpacked."""
-    return columns[:, 0].astype(float) if columns.shape[1] == 1 else columns

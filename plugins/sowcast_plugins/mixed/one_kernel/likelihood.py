@@ -1,0 +1,94 @@
+"""The restricted likelihood as a function of λ, for one or several traits that share records."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import attrs
+import numpy as np
+
+from sowcast.interfaces import Floats, Job, require_memory
+from sowcast_plugins.mixed.one_kernel.absorption import AbsorbedRecords
+from sowcast_plugins.mixed.one_kernel.band import Band
+from sowcast_plugins.mixed.one_kernel.reml import reml_lambdas
+from sowcast_plugins.mixed.one_kernel.spaces import LESS_MEMORY, Space, rounding_of
+
+MOST_IN_DOUBLE = 1500
+"""A larger H is reduced in single precision, in half the time. That moves λ by a few millionths."""
+_CLEAR_OF_ROUNDING = 30
+
+
+@attrs.frozen(eq=False)
+class Likelihood:
+    """Its arrays end in an axis of traits."""
+
+    space: Space
+    training: AbsorbedRecords
+    band: Band
+    rhs: Floats
+    """Q'b."""
+    lengths: Floats
+    """b'b."""
+    least: float
+    """A smaller λ is lost in the rounding of the band, and counts as this one."""
+    job: Job
+
+    @classmethod
+    def of(cls, space: Space, matrix: Floats, training: AbsorbedRecords, job: Job) -> Likelihood:
+        """Use up the lower triangle of the space's matrix, which is in either precision."""
+        space.refuse_absorbed(matrix)
+        least = 0.0
+        if matrix.dtype == np.float32:
+            least = float(4 * np.finfo(np.float32).eps * np.linalg.norm(matrix))
+        else:
+            matrix[np.diag_indices(len(matrix))] += rounding_of(matrix)
+        band, rhs = Band.reduce(matrix, job), space.right_hand_sides(training.totals())
+        return cls(space, training, band, band.rotate(rhs), (rhs**2).sum(axis=0), least, job)
+
+    @classmethod
+    def of_copy(
+        cls, space: Space, matrix: Floats, training: AbsorbedRecords, job: Job
+    ) -> Likelihood:
+        """Leave the matrix as it is, and work in the least precision that finds λ."""
+        if len(matrix) > MOST_IN_DOUBLE:
+            single = cls.of(space, matrix.astype(np.float32), training, job)
+            if single.lambdas.min() > _CLEAR_OF_ROUNDING * single.least:
+                return single
+            del single
+            require_memory(matrix.nbytes, "A heritability so near 1", LESS_MEMORY)
+        return cls.of(space, matrix.copy(order="F"), training, job)
+
+    def at(self, lambda_: float) -> tuple[Floats, Floats]:
+        """The deviance, and λ y'Py."""
+        self.job.check()
+        lambda_ = max(lambda_, self.least)
+        factor, totals = self.band.factor(lambda_), (self.training.residuals**2).sum(axis=0)
+        quadratic_forms = (factor.solve(self.rhs) ** 2).sum(axis=0)
+        squares = self.space.residual_squares(totals, self.lengths, quadratic_forms, lambda_)
+        determinant = np.log(factor.diagonals[0] ** 2 / lambda_).sum()
+        return self.training.residual_df * np.log(squares) + determinant, squares
+
+    @cached_property
+    def lambdas(self) -> Floats:
+        """The REML estimates of λ."""
+        return reml_lambdas(lambda tried: np.array([self.at(lambda_)[0] for lambda_ in tried]))
+
+    @cached_property
+    def residual_variances(self) -> Floats:
+        """Those of σ²e."""
+        squares = [self.at(lambda_)[1][trait] for trait, lambda_ in enumerate(self.lambdas)]
+        return np.array(squares) / self.training.residual_df
+
+    def at_optimum(self) -> tuple[float, Floats]:
+        """The first trait's log-likelihood, and the relative standard errors of σ²g and σ²e."""
+        step, residual_df = 0.01, self.training.residual_df
+        around = [self.at(self.lambdas[0] * np.exp(side * step)) for side in (-1, 0, 1)]
+        deviances, squares = np.array(around)[..., 0].T
+        constant = residual_df * (np.log(2 * np.pi / residual_df) + 1)
+        constant += self.training.design.log_determinant()
+        # Given λ, log σ²e has the variance 2 / df. On a bound, λ has no standard error.
+        curvature = np.diff(deviances, 2)[0] / step**2
+        slope = np.log(squares[2] / squares[0]) / (2 * step)
+        of_lambda = 2 / curvature if curvature > 1e-3 else np.nan
+        variances = 2 / residual_df + np.array([slope - 1, slope]) ** 2 * of_lambda
+        return -float(deviances[1] + constant) / 2, np.sqrt(variances)
