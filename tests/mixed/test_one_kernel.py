@@ -16,13 +16,13 @@ def positive(size):
 
 
 @pytest.mark.parametrize("size", [1, 5, 32, 33, 64, 65, 150, 1100])
-def test_a_band_solves_the_shifted_system(size):
+def test_a_band_gives_the_determinant_and_forms_of_the_shifted_matrix(size):
     matrix, sides = positive(size), positive(size)[:, :2]
     band = Band.reduce(np.asfortranarray(np.tril(matrix)), Job())
-    factor, shifted = band.factor(0.3), matrix + 0.3 * np.eye(size)
-    solved = factor.solve(factor.solve(band.rotate(sides)), transposed=True)
-    assert_allclose(band.rotate(solved, back=True), np.linalg.solve(shifted, sides), 0, 1e-9)
-    assert_allclose(2 * np.log(factor.diagonals[0]).sum(), np.linalg.slogdet(shifted)[1])
+    determinant, quadratic_forms = band.at(0.3, band.rotate(sides))
+    solved = np.linalg.solve(matrix + 0.3 * np.eye(size), sides)
+    assert_allclose(quadratic_forms, (sides * solved).sum(axis=0), 1e-9)
+    assert_allclose(determinant, np.linalg.slogdet(np.eye(size) + matrix / 0.3)[1])
 
 
 def test_a_band_is_the_same_to_the_bit_on_any_number_of_workers():

@@ -26,17 +26,23 @@ def test_results_depend_on_the_seed_and_not_on_the_workers():
     assert len(set(result(3, 1))) == 4
 
 
-def test_nested_maps_keep_their_order_and_use_no_more_threads_than_workers():
-    threads = set()
+def test_nested_maps_keep_their_order_and_do_no_more_at_once_than_there_are_workers():
+    working, counts = set(), []
 
     def descend(depth, task, job):
-        threads.add(threading.get_ident())
-        time.sleep(0.001)
-        return job.map(descend, depth - 1, range(2)) if depth else job.key
+        working.add(threading.get_ident())
+        counts.append(len(working))
+        time.sleep(0.01)
+        working.remove(threading.get_ident())
+        return job.map(descend, depth - 1, range(3)) if depth else job.key
 
-    found = Job(workers=4).map(descend, 2, range(2))
-    assert np.array(found).reshape(-1, 3).tolist() == [list(key) for key in np.ndindex(2, 2, 2)]
-    assert 1 < len(threads) <= 4
+    found = Job(workers=4).map(descend, 2, range(3))
+    assert np.array(found).reshape(-1, 3).tolist() == [list(key) for key in np.ndindex(3, 3, 3)]
+    assert 1 < max(counts) <= 4
+
+
+def test_the_tasks_of_a_last_short_round_get_the_idle_workers():
+    assert Job(workers=4).map(lambda _, task, job: job.workers, None, range(6)) == [1] * 4 + [2] * 2
 
 
 def test_a_failure_stops_its_neighbours_and_is_the_error_raised():

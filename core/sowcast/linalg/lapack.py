@@ -107,14 +107,12 @@ def householder(panel: Floats, triangle: Floats) -> None:
     _lapack("dgeqrt", *panel.shape, count, panel, triangle, work)
 
 
-def reflect(reflectors: Floats, triangles: Floats, columns: Floats, *, transposed: bool) -> None:
-    """Turn each column x into Qx or Q'x, for `householder` panels that lie side by side."""
+def reflect(reflectors: Floats, triangles: Floats, columns: Floats) -> None:
+    """Turn each column x into Q'x, for `householder` panels that lie side by side."""
     block = min(len(triangles), len(reflectors))
     sizes = *columns.shape, len(reflectors), block
     work = np.empty(block * columns.shape[1], columns.dtype)
-    _lapack(
-        "dgemqrt", "L", "T" if transposed else "N", *sizes, reflectors, triangles, columns, work
-    )
+    _lapack("dgemqrt", "L", "T", *sizes, reflectors, triangles, columns, work)
 
 
 def band_cholesky(diagonals: Floats) -> None:
@@ -122,10 +120,10 @@ def band_cholesky(diagonals: Floats) -> None:
     _lapack("dpbtrf", "L", diagonals.shape[1], len(diagonals) - 1, diagonals)
 
 
-def band_solve(diagonals: Floats, columns: Floats, *, transposed: bool = False) -> None:
-    """Turn each column x into L⁻¹x or L⁻ᵀx, for the L of `band_cholesky`."""
+def band_solve(diagonals: Floats, columns: Floats) -> None:
+    """Turn each column x into L⁻¹x, for the L of `band_cholesky`."""
     sizes = len(columns), len(diagonals) - 1, columns.shape[1]
-    _lapack("dtbtrs", "L", "T" if transposed else "N", "N", *sizes, diagonals, columns)
+    _lapack("dtbtrs", "L", "N", "N", *sizes, diagonals, columns)
 
 
 def mirror(matrix: Floats) -> Floats:

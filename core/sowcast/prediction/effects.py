@@ -70,18 +70,22 @@ def _intercepts(
 ) -> dict[str, tuple[float, float]]:
     """Each trait's level and offset: what the effects leave of a nameless line's prediction."""
     markers, means = training.markers.drop(columns=["mean", "variance"]), training.markers["mean"]
-    line = Genotypes.from_dosages([""], markers, np.zeros((1, len(means))), ploidy=training.ploidy)
+    dominance = fit.dominance_effects()
+    # A line without calls costs nothing to score, but models differ in its dominance.
+    calls = np.full((1, len(means)), 0 if dominance else np.nan)
+    line = Genotypes.from_dosages([""], markers, calls, ploidy=training.ploidy)
     places = np.array(list(training.environments) or [""], object)
     cases = Dataset(
         line, Records.of(line.lines.repeat(len(places)), places, ""), training.environments
     )
-    predictions, dominance = checked_predictions(model, fit, cases, terms), fit.dominance_effects()
+    predictions = checked_predictions(model, fit, cases, terms)
     deviations = Dosages(line, means.to_numpy(), dominance=True).dense()[0]
     intercepts = {}
     for trait, effects in fit.additive_effects().items():
         its = predictions[trait]
         beyond = 0.0 if its.additive is None else float(np.mean(its.gebv - its.additive))
-        level = float(np.mean(its.predicted) - beyond + means.to_numpy() @ effects)
+        additive = Dosages(line, means.to_numpy()).times(effects)[0]
+        level = float(np.mean(its.predicted) - beyond - additive)
         dominant = float(deviations @ dominance[trait]) if trait in dominance else 0.0
         intercepts[trait] = level, beyond - dominant
     return intercepts

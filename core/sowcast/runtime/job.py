@@ -73,7 +73,7 @@ class Job:
 
     @_pool.default
     def _new_pool(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(max(1, self.workers - 1), "sowcast")
+        return ThreadPoolExecutor(self.workers, "sowcast")
 
     def child(self, *key: str | int) -> Job:
         """A named part of this job, with its own random numbers and checkpoints."""
@@ -169,10 +169,13 @@ class Job:
         indices = list(tasks)
         threads = max(1, min(self.workers, len(tasks)))
         workers, alone = self.workers // threads, self._alone and threads == 1
+        # The tasks of a last, short round share the workers that would be idle.
+        last_round = set(indices[len(indices) - len(indices) % threads :])
 
         def run(index: int) -> None:
             self.check()
-            job = attrs.evolve(self, key=(*self.key, index), workers=workers, alone=alone)
+            own = self.workers // len(last_round) if index in last_round else workers
+            job = attrs.evolve(self, key=(*self.key, index), workers=own, alone=alone)
             finish(index, function(shared, tasks[index], job))
 
         # Tasks side by side take back any workers that were lent to BLAS.

@@ -53,7 +53,7 @@ def _one_kernel(
         training = AbsorbedRecords.of(design, line, values[:, None])
         space = Space.smaller(additive, training.lines, training.absorption)
         matrix = space.matrix(job)
-    likelihood = Likelihood.of_copy(space, matrix, training, job)
+        likelihood = Likelihood.of(space, matrix, training, job)
     lambda_, noise = float(likelihood.lambdas[0]), float(likelihood.residual_variances[0])
     log_likelihood, relative_errors = likelihood.at_optimum()
     uncertainty = ExactUncertainty(

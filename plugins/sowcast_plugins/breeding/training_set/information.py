@@ -11,6 +11,7 @@ off-diagonal that is not sampling error.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import attrs
@@ -59,11 +60,14 @@ class Trial:
             return np.zeros(len(self.targets))
         return np.asarray((self._known_of_targets**2).sum(axis=1))
 
-    def learned(self, rows: Indices) -> Floats:
-        """Targets × rows: the reliability that each line adds to that from those before it."""
+    def learned(self, *sets: Indices) -> Iterator[Floats]:
+        """For each set, targets × its lines: the reliability that each adds to those before it."""
+        rows = np.unique(np.concatenate(sets))
         among, with_targets = self.covariances(rows)
-        lapack.solve_rows(_factor(among, self.noise), with_targets)
-        return np.square(with_targets, out=with_targets)
+        for places in map(rows.searchsorted, sets):
+            added = np.asfortranarray(with_targets[:, places])
+            lapack.solve_rows(_factor(among[np.ix_(places, places)], self.noise), added)
+            yield np.square(added, out=added)
 
     def at_the_genes(self, noise_from_fit: bool) -> Trial:
         """The same, for genes that are not among the markers.

@@ -25,8 +25,8 @@ def outcome_of(
     ids, n, before = trial.relationship.dosages.genotypes.lines, len(chosen), trial.reliabilities
     sets = range(np.clip(_RANDOM_LINES // n, 1, _RANDOM_SETS))
     at_random = [trial.job.rng("random", k).choice(candidates, n, replace=False) for k in sets]
-    added = np.mean([trial.learned(rows).mean(axis=0) for rows in at_random], axis=0)
-    learned = trial.learned(chosen)
+    learned, *by_chance = trial.learned(chosen, *at_random)
+    added = np.mean([its.mean(axis=0) for its in by_chance], axis=0)
     growth = pd.DataFrame(
         {
             "lines": np.arange(n + 1),

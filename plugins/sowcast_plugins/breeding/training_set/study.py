@@ -81,7 +81,7 @@ class TrainingSet(Study):
         )
         with job.threaded_blas():
             chosen = best_training_set(trial, candidates, self.n)
-            cdmean = trial.reliabilities.mean() + trial.learned(chosen).mean(axis=0).sum()
+            cdmean = trial.reliabilities.mean() + next(trial.learned(chosen)).mean(axis=0).sum()
             from_fit = self.phenotypes is not None and self.heritability is None
             return outcome_of(trial.at_the_genes(from_fit), candidates, chosen, cdmean, basis)
 

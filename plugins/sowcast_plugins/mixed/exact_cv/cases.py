@@ -24,7 +24,7 @@ from sowcast.interfaces import (
 )
 from sowcast_plugins.mixed.one_kernel.absorption import AbsorbedRecords
 from sowcast_plugins.mixed.one_kernel.likelihood import Likelihood
-from sowcast_plugins.mixed.one_kernel.solution import Solution
+from sowcast_plugins.mixed.one_kernel.solution import Factored
 from sowcast_plugins.mixed.one_kernel.spaces import NothingToLearnError, Space
 
 
@@ -121,13 +121,28 @@ def refit(fold_data: FoldData, case: FoldCase, job: Job) -> State:
         lines, line = np.unique(fold_data.rows[case.wanted], return_inverse=True)
         with suppress(NothingToLearnError), job.threaded_blas():
             space = Space.smaller(fold_data.relationship, training.lines, training.absorption)
-            likelihood = Likelihood.of(space, space.matrix(job), training, job)
-            solution = Solution.of(likelihood)
-            values, (predictions, pev) = solution.values(), solution.predict(lines, job)
+            values, predictions, pev, noise = _fit(space, training, lines, job)
             rest = training.phenotypes - values[training.line_of_record]
             fixed, unseen = fold_data.fixed_parts(case, training.design, rest)
             gebv[:, traits] = predictions[line]
             predicted[:, traits] = fixed + predictions[line]
-            variance[:, traits] = pev[line] + unseen + likelihood.residual_variances
+            variance[:, traits] = pev[line] + unseen + noise
             training_sd[:, traits] = values.std(axis=0)
     return outcome([case], np.array([predicted, gebv, variance]), training_sd)
+
+
+def _fit(space: Space, training: AbsorbedRecords, lines: Indices, job: Job) -> list[Floats]:
+    """By trait: the training lines' GEBVs, the GEBVs and PEVs of ``lines``, and σ²e."""
+    matrix, totals = space.matrix(job), training.totals()
+    likelihood = Likelihood.of(space, matrix, training, job)
+    lambdas, noise = likelihood.lambdas, likelihood.residual_variances
+    del likelihood  # Its band is as large as half of H.
+    solutions, scores = np.empty((len(matrix), len(lambdas))), []
+    for trait, lambda_ in enumerate(lambdas):
+        last = trait == len(lambdas) - 1
+        factored = Factored.of(space, matrix if last else matrix.copy(order="F"), lambda_)
+        solutions[:, [trait]] = factored.solve(totals[:, [trait]])
+        scores.append(factored.predict(solutions[:, trait], lines, job))
+        del factored
+    gebv, pev = np.stack(scores, axis=-1)
+    return [space.values(solutions), gebv, pev * noise / lambdas, noise]

@@ -77,7 +77,7 @@ def _plan(fold_data: FoldData, pool: Indices, cases: Sequence[FoldCase]) -> list
     cost = _forming(lines, markers, len(pool)) + 9.0 * size**3 + deleting[deleted].sum()
     deleted &= size <= lapack.LARGEST_EIGH and cost < refitting[deleted].sum()
     tasks = [
-        Task(cases[number], refitting[number], fit_memory(_kept(lines, cases[number]), markers, 1))
+        Task(cases[number], refitting[number], fit_memory(_kept(lines, cases[number]), markers, 2))
         for number in np.flatnonzero(~deleted).tolist()
     ]
     if deleted.any():
@@ -103,7 +103,7 @@ def _costs(fold_data: FoldData, pool: Indices, cases: Sequence[FoldCase]) -> tup
     deleting += 4 * deleted * contrasts * size
     kept = np.array([_kept(lines, case) for case in cases])
     sizes = np.minimum(kept, markers)
-    reducing = sizes**2 * (2 * sizes + 2 * wanted) + 3000 * traits * sizes * wanted
+    reducing = sizes**2 * (sizes + traits * (sizes / 3 + wanted))
     return deleting, _forming(kept, markers, len(pool) - deleted) + reducing
 
 

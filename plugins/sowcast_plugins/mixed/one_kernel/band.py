@@ -39,32 +39,20 @@ class Band:
             diagonal[: size - below] = matrix.diagonal(-below)
         return cls(diagonals, matrix[width:, : size - width], triangles)
 
-    def rotate(self, columns: Floats, *, back: bool = False) -> Floats:
-        """Q'x, or Qx."""
+    def rotate(self, columns: Floats) -> Floats:
+        """Q'x."""
         rotated = np.array(columns, self.reflectors.dtype, order="F")
         if count := len(self.reflectors):
-            lapack.reflect(self.reflectors, self.triangles, rotated[-count:], transposed=not back)
+            lapack.reflect(self.reflectors, self.triangles, rotated[-count:])
         return rotated
 
-    def factor(self, lambda_: float) -> BandFactor:
-        """The Cholesky factor of B + λI."""
-        diagonals = self.diagonals.copy(order="F")
-        diagonals[0] += lambda_
-        lapack.band_cholesky(diagonals)
-        return BandFactor(diagonals)
-
-
-@attrs.frozen(eq=False)
-class BandFactor:
-    """A lower triangular band L."""
-
-    diagonals: Floats
-
-    def solve(self, columns: Floats, *, transposed: bool = False) -> Floats:
-        """L⁻¹x, or L⁻ᵀx."""
-        solved = np.array(columns, float, order="F")
-        lapack.band_solve(self.diagonals, solved, transposed=transposed)
-        return solved
+    def at(self, lambda_: float, rotated: Floats) -> tuple[float, Floats]:
+        """log det (I + H / λ), and x'(H + λI)⁻¹x for each column Q'x."""
+        factor, solved = self.diagonals.copy(order="F"), np.array(rotated, float, order="F")
+        factor[0] += lambda_
+        lapack.band_cholesky(factor)
+        lapack.band_solve(factor, solved)
+        return float(np.log(factor[0] ** 2 / lambda_).sum()), (solved**2).sum(axis=0)
 
 
 def _reflect(panel: Floats, rest: Floats, triangle: Floats, job: Job) -> None:

@@ -35,37 +35,34 @@ class Likelihood:
 
     @classmethod
     def of(cls, space: Space, matrix: Floats, training: AbsorbedRecords, job: Job) -> Likelihood:
-        """Use up the lower triangle of the space's matrix, which is in either precision."""
+        """From the space's matrix, in the least precision that finds λ."""
         space.refuse_absorbed(matrix)
-        least = 0.0
-        if matrix.dtype == np.float32:
-            least = float(4 * np.finfo(np.float32).eps * np.linalg.norm(matrix))
-        else:
-            matrix[np.diag_indices(len(matrix))] += rounding_of(matrix)
-        band, rhs = Band.reduce(matrix, job), space.right_hand_sides(training.totals())
-        return cls(space, training, band, band.rotate(rhs), (rhs**2).sum(axis=0), least, job)
+        rhs = space.right_hand_sides(training.totals())
 
-    @classmethod
-    def of_copy(
-        cls, space: Space, matrix: Floats, training: AbsorbedRecords, job: Job
-    ) -> Likelihood:
-        """Leave the matrix as it is, and work in the least precision that finds λ."""
-        if len(matrix) > MOST_IN_DOUBLE:
-            single = cls.of(space, matrix.astype(np.float32), training, job)
-            if single.lambdas.min() > _CLEAR_OF_ROUNDING * single.least:
-                return single
-            del single
-            require_memory(matrix.nbytes, "A heritability so near 1", LESS_MEMORY)
-        return cls.of(space, matrix.copy(order="F"), training, job)
+        def reduced(copy: Floats, least: float) -> Likelihood:
+            band = Band.reduce(copy, job)
+            return cls(space, training, band, band.rotate(rhs), (rhs**2).sum(axis=0), least, job)
+
+        # On one thread BLAS rounds alike every time. The workers share the band's tiles.
+        with attrs.evolve(job, workers=1).threaded_blas():
+            if len(matrix) > MOST_IN_DOUBLE:
+                rounding = float(4 * np.finfo(np.float32).eps * np.linalg.norm(matrix))
+                single = reduced(matrix.astype(np.float32), rounding)
+                if single.lambdas.min() > _CLEAR_OF_ROUNDING * rounding:
+                    return single
+                del single
+                require_memory(matrix.nbytes, "A heritability so near 1", LESS_MEMORY)
+            copy = matrix.copy(order="F")
+            copy[np.diag_indices(len(copy))] += rounding_of(matrix)
+            return reduced(copy, 0)
 
     def at(self, lambda_: float) -> tuple[Floats, Floats]:
         """The deviance, and λ y'Py."""
         self.job.check()
         lambda_ = max(lambda_, self.least)
-        factor, totals = self.band.factor(lambda_), (self.training.residuals**2).sum(axis=0)
-        quadratic_forms = (factor.solve(self.rhs) ** 2).sum(axis=0)
+        determinant, quadratic_forms = self.band.at(lambda_, self.rhs)
+        totals = (self.training.residuals**2).sum(axis=0)
         squares = self.space.residual_squares(totals, self.lengths, quadratic_forms, lambda_)
-        determinant = np.log(factor.diagonals[0] ** 2 / lambda_).sum()
         return self.training.residual_df * np.log(squares) + determinant, squares
 
     @cached_property

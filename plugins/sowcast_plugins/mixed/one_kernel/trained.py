@@ -15,7 +15,7 @@ import numpy as np
 
 from sowcast.interfaces import Floats, Indices, Job
 from sowcast.linalg import lapack
-from sowcast_plugins.mixed.one_kernel.spaces import Space
+from sowcast_plugins.mixed.one_kernel.solution import Factored
 
 
 @attrs.frozen(eq=False)
@@ -34,8 +34,9 @@ class TrainedLines:
     """λ u'u + t'K'G K t."""
 
     @classmethod
-    def of(cls, space: Space, factor: Floats, lambda_: float, job: Job) -> TrainedLines:
+    def of(cls, factored: Factored) -> TrainedLines:
         """From the factor of H + λI."""
+        space, factor, lambda_ = factored.space, factored.cholesky, factored.lambda_
         absorption = space.absorption
         directions, sqrt_weights = absorption.directions, absorption.sqrt_weights
         gains, (absorbed, weights) = absorption.inverse_gains(), absorption.null_space()

@@ -11,9 +11,9 @@ from numpy.typing import DTypeLike
 
 from sowcast.genetics import TILE, Dosages, Relationship, outbred_variance
 from sowcast.interfaces import Floats, Indices, Job, require_memory
-from sowcast.linalg import lapack
 from sowcast_plugins.mixed.one_kernel.absorption import Absorption
-from sowcast_plugins.mixed.one_kernel.spaces import LineSpace, Space, rounding_of
+from sowcast_plugins.mixed.one_kernel.solution import Factored, tiles_of
+from sowcast_plugins.mixed.one_kernel.spaces import LineSpace, Space
 from sowcast_plugins.mixed.one_kernel.trained import TrainedLines
 from sowcast_plugins.mixed.stacked import Coding
 
@@ -34,30 +34,28 @@ class ExactUncertainty:
     """Of the columns beside the dosages. Candidates and effects have them too."""
     _matrix: Floats | None = None
     """H, if the fit still has it."""
-    _cholesky: Floats | None = attrs.field(default=None, init=False)
-    _shift: float = attrs.field(default=0.0, init=False)
-    """All that was added to the diagonal of H: λ, and a little against rounding."""
+    _factored: Factored | None = attrs.field(default=None, init=False)
     _trained: TrainedLines | None = attrs.field(default=None, init=False)
 
     def pev(self, candidates: Dosages, job: Job) -> Floats:
         """Each candidate's prediction error variance."""
-        pev, factor = np.empty(len(candidates)), self._factor(job)
-        lines = self._find(candidates)
+        pev, lines = np.zeros(len(candidates)), self._find(candidates)
         order = np.argsort(lines, kind="stable")
-        new, trained = np.split(order, [(lines < 0).sum()])
+        # A line without calls has the value 0 for certain, and needs no factor.
+        order = order[candidates.fingerprints[order] != 0]
+        new, trained = np.split(order, [(lines[order] < 0).sum()])
         if len(new):
-            shared = self._space, factor, self.lambda_, candidates
-            pev[new] = np.concatenate(job.map(_pev_of, shared, _runs(new, TILE, job)))
+            shared = self._factor(job), candidates
+            pev[new] = np.concatenate(job.map(_pev_of, shared, tiles_of(new, TILE, job)))
         if len(trained):
-            self._trained = self._trained or TrainedLines.of(self._space, factor, self._shift, job)
-            runs = _runs(lines[trained], TILE // 2, job)
-            pev[trained] = np.concatenate(job.map(TrainedLines.pev, self._trained, runs))
+            self._trained = self._trained or TrainedLines.of(self._factor(job))
+            tiles = tiles_of(lines[trained], TILE // 2, job)
+            pev[trained] = np.concatenate(job.map(TrainedLines.pev, self._trained, tiles))
         return self.genetic_variance * pev
 
     def effects(self, totals: Floats, job: Job, dtype: DTypeLike = np.float64) -> Floats:
         """The posterior mean of the effects, given Z'My for one trait or for lines × k of them."""
-        solved = np.asfortranarray(self._space.right_hand_sides(totals.reshape(len(totals), -1)))
-        lapack.cholesky_solve(self._factor(job), solved)
+        solved = self._factor(job).solve(totals.reshape(len(totals), -1))
         return self._space.effects(solved.reshape(-1, *totals.shape[1:]).astype(dtype))
 
     def draws(self, count: int, job: Job) -> Floats:
@@ -91,19 +89,16 @@ class ExactUncertainty:
             return np.full(len(candidates), -1)
         return np.array([self._line_of.get(its, -1) for its in candidates.fingerprints.tolist()])
 
-    def _factor(self, job: Job) -> Floats:
-        """The Cholesky factor of H + λI, computed when it is first needed."""
-        if self._cholesky is None:
+    def _factor(self, job: Job) -> Factored:
+        """H + λI, factored when it is first needed."""
+        if self._factored is None:
             matrix, self._matrix = self._matrix, None
             if matrix is None:
                 size = min(len(self.training), self._space.relationship.markers)
                 require_memory(8 * size**2, "Scoring with this model", "Use a larger machine.")
                 matrix = self._space.matrix(job)
-            self._shift = self.lambda_ + rounding_of(matrix)
-            matrix[np.diag_indices(len(matrix))] += self._shift
-            lapack.cholesky(matrix)
-            self._cholesky = matrix
-        return self._cholesky
+            self._factored = Factored.of(self._space, matrix, self.lambda_)
+        return self._factored
 
 
 def from_prior(
@@ -115,18 +110,8 @@ def from_prior(
     return effects, rng.standard_normal((len(columns.dosages), count))
 
 
-def _runs(rows: Indices, size: int, job: Job) -> list[Indices]:
-    """Too few rows for every worker stay one task, in which the workers share each product."""
-    few = len(rows) < size * job.workers
-    return [rows] if few else np.split(rows, range(size, len(rows), size))
-
-
-def _pev_of(shared: tuple[Space, Floats, float, Dosages], rows: Indices, job: Job) -> Floats:
+def _pev_of(shared: tuple[Factored, Dosages], rows: Indices, job: Job) -> Floats:
     """Some candidates' PEV / σ²g."""
-    space, factor, lambda_, everyone = shared
-    candidates = everyone.take(rows)
-    covariances = np.asfortranarray(space.covariances_of(candidates, job).T)
-    lapack.solve_rows(factor, covariances)
-    return space.pev(
-        space.relationship.own(candidates), np.einsum("ij,ij->i", covariances, covariances), lambda_
-    )
+    factored, everyone = shared
+    space, candidates = factored.space, everyone.take(rows)
+    return factored.pev(space.covariances_of(candidates, job), space.relationship.own(candidates))
