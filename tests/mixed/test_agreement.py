@@ -9,8 +9,8 @@ import sowcast
 LINES = 120
 
 
-def fitted(values_by_trial, noise_sds, rng):
-    dosages = 2 * rng.binomial(1, 0.5, (LINES, 80))
+def fitted(values_by_trial, noise_sds, rng, dosages=None):
+    dosages = 2 * rng.binomial(1, 0.5, (LINES, 80)) if dosages is None else dosages
     ids = pd.Index(np.arange(LINES).astype(str), name="id")
     records = pd.concat(
         pd.DataFrame({"id": ids, "environment": f"T{trial}", "y": rng.normal(values, sd)})
@@ -40,3 +40,15 @@ def test_a_group_of_like_trials_does_not_stand_for_all():
         held_out = sowcast.cross_validate(data, "y", scheme=scheme).predictions
         covered = held_out["observed"].between(held_out["low"], held_out["high"])
         assert covered.groupby(held_out["environment"]).mean().between(0.75, 0.99).all()
+
+
+@pytest.mark.parametrize("like_trials", [1, 2])
+def test_a_single_trial_counts_for_less_only_if_noise_sets_it_apart(like_trials):
+    """The two cases have the same correlations between trials."""
+    rng = np.random.default_rng(2)
+    dosages = 2 * rng.binomial(1, 0.5, (LINES, 20))
+    south, heritable = (dosages @ rng.normal(0, 20**-0.5, (20, 2))).T
+    for apart, alike in (heritable, True), (rng.permutation(heritable), False):
+        values = [south] * like_trials + [south + 2 * apart]
+        _, model, _ = fitted(values, [0.3] * len(values), rng, dosages)
+        assert model.summary["terms"].endswith("with equal weights") == alike

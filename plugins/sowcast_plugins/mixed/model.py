@@ -23,7 +23,7 @@ from sowcast.interfaces import (
     require_memory,
 )
 from sowcast_plugins.mixed import factors
-from sowcast_plugins.mixed.agreement import MOST_MISFIT, Agreement
+from sowcast_plugins.mixed.agreement import Agreement
 from sowcast_plugins.mixed.choice import MARKER_TERMS, Choice
 from sowcast_plugins.mixed.equations import Equations
 from sowcast_plugins.mixed.refusals import refuse_uninformative
@@ -40,9 +40,10 @@ from sowcast_plugins.mixed.terms import (
     incidence,
     lay_out,
 )
-from sowcast_plugins.mixed.trait import Trait
+from sowcast_plugins.mixed.trait import Trait, thinned
 
 SCALE = "genetic scale"
+_AGREEMENT_LINES = 600
 _GUESSES = {"additive": 0.25, "dominance": 0.05, "heterosis": 0.02, "line": 0.1}
 
 
@@ -82,12 +83,12 @@ class MixedModel:
         )
         if choice.residual != "shrunk":
             return model
-        trial, names = model.trials
-        rows = model.known
-        agreement = Agreement(
-            model.observed[rows], trait.data.line_of_record[rows], trial[rows], len(names)
-        )
-        if agreement.misfit() <= MOST_MISFIT:
+        (trial, names), line = model.trials, model.lines[1]
+        rows = np.arange(len(line))[model.known]
+        agreement = Agreement(model.observed[rows], line[rows], trial[rows], len(names))
+        some = np.unique(line[thinned(*model.lines, rows, _AGREEMENT_LINES)])
+        additive = model.relationships.get("additive")
+        if not agreement.in_groups(some, additive.take(some).matrix(job) if additive else None):
             return model
         alike = attrs.evolve(choice, residual="common")
         return attrs.evolve(model, choice=alike, trial_noise=agreement.relative_noise())

@@ -7,12 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from sowcast.genetics import Dosages
 from sowcast.interfaces import Floats, Indices
 from sowcast_plugins.mixed.model import MixedModel
 from sowcast_plugins.mixed.reml import NEGLIGIBLE, Estimate, reml
 from sowcast_plugins.mixed.solution import Solution
 from sowcast_plugins.mixed.structures import reported
+from sowcast_plugins.mixed.trait import thinned
 
 MOST_LINES = 8000
 """With more, the variances are estimated from evenly spaced lines. All records are then fitted."""
@@ -41,15 +41,6 @@ def estimate(model: MixedModel, rows: Indices) -> Estimate[Solution]:
     start = np.concatenate([2 * first, *(its / 100 for its in others), residual / 5])
     again = _search(model, rows, tolerance, start)
     return again if again.objective > found.objective + NEGLIGIBLE else found
-
-
-def thinned(lines: Dosages, line_of_record: Indices, rows: Indices, most: int) -> Indices:
-    """Those ``rows`` that are of at most so many lines, chosen by their DNA and not their names."""
-    line = line_of_record[rows]
-    if len(present := np.unique(line)) <= most:
-        return rows
-    order = present[np.argsort(lines.squares()[present], kind="stable")]
-    return rows[np.isin(line, order[np.arange(most) * len(present) // most])]
 
 
 def _large(model: MixedModel, rows: Indices) -> bool:

@@ -78,6 +78,15 @@ class Trait:
         }
 
 
+def thinned(lines: Dosages, line_of_record: Indices, rows: Indices, most: int) -> Indices:
+    """Those ``rows`` that are of at most so many lines, chosen by their DNA and not their names."""
+    line = line_of_record[rows]
+    if len(present := np.unique(line)) <= most:
+        return rows
+    order = present[np.argsort(lines.squares()[present], kind="stable")]
+    return rows[np.isin(line, order[np.arange(most) * len(present) // most])]
+
+
 def tested_lines(data: Dataset) -> tuple[Dosages, Indices]:
     """The lines that have records, and each record's place among them."""
     rows, line = np.unique(data.line_of_record, return_inverse=True)

@@ -29,8 +29,7 @@ from sowcast_plugins.mixed.fit import Components, from_version_1, one_kernel_par
 from sowcast_plugins.mixed.model import MixedModel
 from sowcast_plugins.mixed.refusals import refuse_bad_terms
 from sowcast_plugins.mixed.regression import bound_warnings, fit_gblup
-from sowcast_plugins.mixed.search import thinned
-from sowcast_plugins.mixed.trait import Trait
+from sowcast_plugins.mixed.trait import Trait, thinned
 from sowcast_plugins.models.bayes.fit import BayesFit
 from sowcast_plugins.models.bayes.regression import Regression
 from sowcast_plugins.models.bayes.rounds import WINDOW, equal_rounds, growing_rounds, sample
