@@ -44,11 +44,6 @@ class Blocks:
         starts = np.append(0, size.cumsum())
         return cls(np.concatenate(rows), np.concatenate(columns), sizes, order, starts)
 
-    @classmethod
-    def joining(cls, members: csr_array) -> Blocks:
-        """The blocks of rows that are connected by the columns of an incidence matrix."""
-        return cls.of(components(members)[: members.shape[0]])
-
     def sparse(self, entries: Floats) -> csr_array:
         """The matrix."""
         shape = (len(self._starts) - 1,) * 2
@@ -76,6 +71,12 @@ class Blocks:
         ends = np.cumsum([count * width**2 for width, count in self.sizes])
         parts = zip(np.split(entries, ends[:-1]), self.sizes, strict=True)
         return [part.reshape(count, width, width) for part, (width, count) in parts]
+
+
+def incidence(level: Indices, levels: int | None = None) -> csr_array:
+    """Records × levels. A record whose level is −1 has none."""
+    rows, width = np.flatnonzero(level >= 0), level.max() + 1 if levels is None else levels
+    return csr_array((np.ones(len(rows)), (rows, level[rows])), (len(level), width))
 
 
 def components(members: csr_array) -> Indices:

@@ -21,7 +21,7 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array, hstack, vstack
 
 from sowcast.interfaces import Floats, Indices, Mask, require_memory
-from sowcast_plugins.mixed.blocks import Blocks, components
+from sowcast_plugins.mixed.blocks import Blocks, components, incidence
 
 _GROUP_COLUMNS = 256
 """Small groups of effects are joined up to about this size, to spare calls."""
@@ -84,9 +84,7 @@ class Equations:
     @cached_property
     def matrix(self) -> csr_array:
         """M = [W Z], with ones in Z. The last entry of each row is its level's."""
-        count = len(self.level)
-        incidence = csr_array((np.ones(count), (np.arange(count), self.level)))
-        return csr_array(hstack([self.effects, incidence], format="csr"))
+        return csr_array(hstack([self.effects, incidence(self.level)], format="csr"))
 
     def scales(self, variances: Floats) -> Floats:
         """The entries of Z."""

@@ -10,9 +10,10 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from sowcast.interfaces import Floats, Indices, InputError, Labels, Records, Terms
+from sowcast_plugins.mixed.blocks import incidence
 from sowcast_plugins.mixed.spatial import Surface
 from sowcast_plugins.mixed.structures import Variances
-from sowcast_plugins.mixed.terms import AcrossLines, Effects, incidence
+from sowcast_plugins.mixed.terms import AcrossLines, Effects
 
 LEAST_PLOTS = 12
 """A field with fewer has no spatial terms."""
@@ -57,10 +58,7 @@ class Field:
 
     def term(self, records: int, axes: Sequence[str]) -> FieldTrend:
         """Its smooth trend, as a term of so many records."""
-        placed = csr_array(
-            (np.ones(len(self.plots)), (self.plots, np.arange(len(self.plots)))),
-            (records, len(self.plots)),
-        )
+        placed = csr_array(incidence(self.plots, records).T)
         effects = self.surface.effects(placed @ self.surface.basis(self.places))
         sides = zip(axes, (self.surface.rows, self.surface.columns), strict=True)
         labels = [(f"trend along {name}", shown(self.label)) for name, its in sides if its.segments]

@@ -12,7 +12,6 @@ from functools import cached_property
 import attrs
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from sowcast.genetics import (
     TILE,
@@ -22,6 +21,7 @@ from sowcast.genetics import (
     outbred_variance,
 )
 from sowcast.interfaces import Dataset, Floats, Indices, Job, Labels, Pedigree, log, some_of
+from sowcast_plugins.mixed.blocks import incidence
 
 _CELLS_AT_ONCE = 1 << 23
 
@@ -108,7 +108,7 @@ class Lineage:
         """
         if term == "additive":
             return self._of_tested[0][:, self._informative]
-        shares = _incidence(self.rows, len(self.genotyped))[:, self._informative].toarray()
+        shares = incidence(self.rows, len(self.genotyped))[:, self._informative].toarray()
         shares[self.rows < 0] = shares[self.rows >= 0].mean(axis=0)
         return np.asarray(shares)
 
@@ -143,8 +143,8 @@ class Lineage:
         candidates = Dosages(cases.genotypes, self.dosages.means)
         for run in self._runs(family.rows(ids)):
             flow = descent.gene_flow(run, stop)
-            on_new = (flow @ _incidence(new, len(candidates))).toarray()
-            on_known = flow @ _incidence(known, len(self._known))
+            on_new = (flow @ incidence(new, len(candidates))).toarray()
+            on_known = flow @ incidence(known, len(self._known))
             shares, remainder = self._step.split(on_known)
             gaps = shares.sum(axis=1) + on_new.sum(axis=1) - 1
             variances = flow.power(2) @ (descent.mendelian * ~stop) + self.base * gaps**2
@@ -171,7 +171,7 @@ class Lineage:
         """Their rows of P, and E among them."""
         rows, shares, remainders = self._known.rows(self.tested), [], []
         for run in self._runs(rows):
-            own, remainder = self._step.split(_incidence(run, len(self._known)))
+            own, remainder = self._step.split(incidence(run, len(self._known)))
             shares.append(own)
             remainders.append(remainder[:, rows])
         return np.vstack(shares), np.vstack(remainders)
@@ -203,11 +203,6 @@ class Lineage:
 
 def _places(lines: Labels, ids: Labels) -> Indices:
     return pd.Index(lines, dtype=object).get_indexer(pd.Index(ids, dtype=object))
-
-
-def _incidence(places: Indices, width: int) -> csr_array:
-    rows = np.flatnonzero(places >= 0)
-    return csr_array((np.ones(len(rows)), (rows, places[rows])), (len(places), width))
 
 
 def _mixed(lines: Dosages, shares: Floats) -> Floats:

@@ -24,6 +24,7 @@ from sowcast.interfaces import (
 )
 from sowcast_plugins.mixed import factors
 from sowcast_plugins.mixed.agreement import Agreement
+from sowcast_plugins.mixed.blocks import incidence
 from sowcast_plugins.mixed.choice import MARKER_TERMS, Choice
 from sowcast_plugins.mixed.equations import Equations
 from sowcast_plugins.mixed.refusals import refuse_uninformative
@@ -37,7 +38,6 @@ from sowcast_plugins.mixed.terms import (
     Scales,
     Term,
     WithinLines,
-    incidence,
     lay_out,
 )
 from sowcast_plugins.mixed.trait import Trait, thinned
@@ -212,7 +212,7 @@ class MixedModel:
             by_trial = self.choice.residual == "shrunk"
             yield self._within("line:environment", cell, np.ones(len(cell)), 0.2, by_trial)
         if "additive:environment" in self.choice.terms:
-            additive = Relationship(lines, Relationship.additive(self.data.genotypes).scale)
+            additive = self.trait.additive
             counts = np.bincount(cells // len(lines))
             size = 100.0 * float(counts @ counts)
             require_memory(size, "The term additive:environment", "Use --model factor-analytic.")
@@ -242,8 +242,7 @@ class MixedModel:
                     f"has {len(levels)}. Leave it out."
                 )
             if "id" in map(records.column, name.split(":")):
-                group = np.where(level < 0, len(levels) + np.arange(len(level)), level)
-                yield self._within(name, group, 1.0 * (level >= 0), 0.05, False)
+                yield self._within(name, level, 1.0 * (level >= 0), 0.05, False)
             else:
                 yield factors.factor(name, name.split(":"), labels, trial)
         if self.fields:

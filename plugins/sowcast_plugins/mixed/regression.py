@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sowcast.genetics import Relationship
-from sowcast.interfaces import Dataset, Design, Floats, Job, Terms
+from sowcast.interfaces import Floats, Job, Terms
 from sowcast_plugins.mixed.choice import MARKER_TERMS
 from sowcast_plugins.mixed.estimates import Estimates
 from sowcast_plugins.mixed.fit import Components, Dominance, MixedFit, one_kernel_parts, with_draws
@@ -28,11 +28,10 @@ _EXTREME = 1e6
 
 def fit_gblup(trait: Trait, job: Job) -> MixedFit:
     """By the solver that suits the terms and the size."""
-    data, terms, lines = trait.data, trait.terms, trait.lines[0]
-    additive = Relationship(lines, Relationship.additive(data.genotypes).scale)
-    very_many = solves_by_products(trait.choice, len(lines), additive.markers)
+    additive = trait.additive
+    very_many = solves_by_products(trait.choice, len(additive.dosages), additive.markers)
     if trait.one_kernel and not very_many:
-        parts = _one_kernel(data, terms, trait.design, additive, job)
+        parts = _one_kernel(trait, job)
     else:
         trait.refuse_uninformative()
         found = Estimates.of(MixedModel.of(trait, job))
@@ -40,17 +39,15 @@ def fit_gblup(trait: Trait, job: Job) -> MixedFit:
             _very_many_lines(found, additive) if very_many else _many_terms(found, additive, job)
         )
     warnings = [*trait.warnings(), *parts.pop("warnings", ())]
-    warnings += bound_warnings(parts["components"], terms)
+    warnings += bound_warnings(parts["components"], trait.terms)
     return MixedFit(**trait.parts_of_fit(), **parts, warnings=warnings)
 
 
-def _one_kernel(
-    data: Dataset, terms: Terms, design: Design, additive: Relationship, job: Job
-) -> dict[str, Any]:
-    values, line = data.records.numbers(terms.trait), np.unique_inverse(data.line_of_record)[1]
+def _one_kernel(trait: Trait, job: Job) -> dict[str, Any]:
+    design, additive = trait.design, trait.additive
     with job.threaded_blas():
-        refuse_uninformative(design, values, terms)
-        training = AbsorbedRecords.of(design, line, values[:, None])
+        refuse_uninformative(design, trait.values, trait.terms)
+        training = AbsorbedRecords.of(design, trait.lines[1], trait.values[:, None])
         space = Space.smaller(additive, training.lines, training.absorption)
         matrix = space.matrix(job)
         likelihood = Likelihood.of(space, matrix, training, job)

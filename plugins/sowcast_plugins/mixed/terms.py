@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 import numpy as np
 from scipy.sparse import block_diag, csr_array, eye_array, hstack
 
 from sowcast.interfaces import Floats, Indices, Mask
-from sowcast_plugins.mixed.blocks import Blocks
+from sowcast_plugins.mixed.blocks import Blocks, components, incidence
 from sowcast_plugins.mixed.equations import Equations, LineKernel
 from sowcast_plugins.mixed.structures import Structure
 
@@ -44,11 +44,28 @@ class WithinLines(Term):
     """An independent effect for each group of one line's records, down to single records."""
 
     group: Indices
-    """Of each record."""
+    """Of each record, or −1 for one without the term."""
     variance: Indices
     """Which θ each record has."""
     weights: Floats
-    """What multiplies it: 0 for a record without the term."""
+    """What multiplies it, which is 0 for such a record."""
+
+    def part(self, first: int) -> ResidualPart:
+        """Given the place of its first θ."""
+        return ResidualPart(
+            self.group, self.weights**0.5, lambda one, _: first + self.variance[one]
+        )
+
+
+@attrs.frozen(eq=False)
+class ResidualPart:
+    """What a term adds to R: between two observations of one group, a θ times both their sds."""
+
+    group: Indices
+    """Of each observation, or −1."""
+    sds: Floats
+    places: Callable[[Indices, Indices], Indices]
+    """Which θ it is, for pairs of observations."""
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -107,8 +124,8 @@ def lay_out(
         for part, start in [(fixed, 0), *across]
     ]
     rotations = [eye_array(len(p.shared)) if p.rotation is None else p.rotation for p in parts]
-    within = {term: first[term] for term in terms if isinstance(term, WithinLines)}
-    blocks, residual_terms = _residual(within, rows, int(ends[-1]))
+    within = [term.part(first[term]) for term in terms if isinstance(term, WithinLines)]
+    blocks, residual_terms = residual(within, rows, int(ends[-1]))
     return Equations(
         observed=observed[rows],
         effects=csr_array(hstack([part.matrix[rows] for part in parts], format="csr")),
@@ -127,19 +144,15 @@ def lay_out(
     )
 
 
-def incidence(level: Indices) -> csr_array:
-    """Records × levels. A record whose level is −1 has none."""
-    rows = np.flatnonzero(level >= 0)
-    return csr_array((np.ones(len(rows)), (rows, level[rows])), (len(level), level.max() + 1))
-
-
-def _residual(terms: dict[WithinLines, int], rows: Indices, count: int) -> tuple[Blocks, csr_array]:
-    """The pattern of R, and what each θ adds to each of its entries."""
-    blocks = Blocks.joining(csr_array(hstack([incidence(term.group[rows]) for term in terms])))
+def residual(parts: Sequence[ResidualPart], rows: Indices, count: int) -> tuple[Blocks, csr_array]:
+    """The pattern of R among some observations, and what each θ adds to each of its entries."""
+    members = csr_array(hstack([incidence(part.group[rows]) for part in parts]))
+    blocks = Blocks.of(components(members)[: len(rows)])
     left, right = rows[blocks.rows], rows[blocks.columns]
     total = csr_array((len(left), count))
-    for term, first in terms.items():
-        entries = np.flatnonzero(term.group[left] == term.group[right])
-        places = entries, first + term.variance[left[entries]]
-        total = csr_array(total + csr_array((term.weights[left[entries]], places), total.shape))
+    for part in parts:
+        entries = np.flatnonzero((part.group[left] == part.group[right]) & (part.group[left] >= 0))
+        one, other = left[entries], right[entries]
+        added = part.sds[one] * part.sds[other], (entries, part.places(one, other))
+        total = csr_array(total + csr_array(added, total.shape))
     return blocks, total

@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from sowcast.genetics import Dosages, absorbing_factors
+from sowcast.genetics import Dosages, Relationship, absorbing_factors
 from sowcast.interfaces import Dataset, Design, Floats, Indices, InputError, Terms
 from sowcast_plugins.mixed.choice import Choice
 from sowcast_plugins.mixed.one_kernel.absorption import MOST_FIXED_EFFECTS
@@ -42,6 +42,11 @@ class Trait:
     def lines(self) -> tuple[Dosages, Indices]:
         """Its `tested_lines`."""
         return tested_lines(self.data)
+
+    @cached_property
+    def additive(self) -> Relationship:
+        """Of those lines."""
+        return Relationship(self.lines[0], Relationship.additive(self.data.genotypes).scale)
 
     @property
     def one_kernel(self) -> bool:

@@ -89,6 +89,6 @@ def test_a_held_out_record_moves_neither_the_factors_nor_its_own_prediction():
 
 def test_a_number_of_factors_is_obeyed_or_refused():
     assert sowcast.fit(DATA, "y", "factor-analytic", options={"factors": 1}).summary["factors"] == 1
-    for factors, message in (0, "1 or more"), (9, "more than the 8 environments"):
+    for factors, message in (0, "at least 1"), (9, "more than the 8 environments"):
         with pytest.raises(InputError, match=message):
             sowcast.fit(DATA, "y", "factor-analytic", options={"factors": factors})

@@ -92,7 +92,7 @@ class GridFit(Fit):
             fixed_basis=grid.fixed_basis,
             cell_variance=float(parts.cells.sum()),
             residuals=parts.residuals,
-            squared_error=float(np.mean(1 / grid.design.weights)),
+            squared_error=grid.design.squared_error,
             converged=estimate.converged,
             **fields,
         )

@@ -12,9 +12,9 @@ from scipy.sparse import csr_array, hstack
 
 from sowcast.genetics import HeterozygosityRelationship, Relationship
 from sowcast.interfaces import Dataset, Design, Floats, Indices, Job, Labels, Terms
+from sowcast_plugins.mixed.blocks import incidence
 from sowcast_plugins.mixed.choice import Choice
 from sowcast_plugins.mixed.refusals import refuse_uninformative
-from sowcast_plugins.mixed.terms import incidence
 
 EXACT_RECORDS = 1000
 """Up to so many records, all lines are one group."""
@@ -136,8 +136,7 @@ class Grid:
     @cached_property
     def noise(self) -> Floats:
         """Each record's squared standard error, relative to the mean."""
-        errors = 1 / self.design.weights
-        return errors / float(errors.mean())
+        return 1 / (self.design.weights * self.design.squared_error)
 
     @cached_property
     def fixed_basis(self) -> Floats:
@@ -159,7 +158,7 @@ class Grid:
     def cells(self) -> csr_array:
         """(Lines × environments) × records: it adds up the records of each cell."""
         cell, size = self.line * len(self.names) + self.environment, len(self.ids) * len(self.names)
-        return csr_array((np.ones(len(cell)), (cell, np.arange(len(cell)))), (size, len(cell)))
+        return csr_array(incidence(cell, size).T)
 
     @cached_property
     def groups(self) -> list[Group]:

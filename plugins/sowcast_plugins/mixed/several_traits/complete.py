@@ -16,7 +16,7 @@ import attrs
 import numpy as np
 from scipy.linalg import eigh
 
-from sowcast.genetics import Dosages, Relationship
+from sowcast.genetics import Dosages
 from sowcast.interfaces import Floats, Genotypes, Indices, Job
 from sowcast.linalg import lapack
 from sowcast_plugins.mixed.fit import Components, one_kernel_parts
@@ -68,9 +68,8 @@ def solve_complete(
     traits: Sequence[Trait], how: Correlations, job: Job
 ) -> SolvedTraits[CanonicalPosterior]:
     """REML, and the marker effects."""
-    design, (lines, line) = traits[0].design, traits[0].lines
+    design, line, additive = traits[0].design, traits[0].lines[1], traits[0].additive
     training = AbsorbedRecords.of(design, line, np.column_stack([its.values for its in traits]))
-    additive = Relationship(lines, Relationship.additive(traits[0].data.genotypes).scale)
     space = Space.smaller(additive, training.lines, training.absorption)
     eigenvalues = lapack.eigh(vectors := space.matrix(job))
     first = np.count_nonzero(eigenvalues <= _NEGLIGIBLE * max(eigenvalues[-1], 1))

@@ -14,12 +14,11 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
-from scipy.sparse import block_diag, csr_array, hstack
+from scipy.sparse import block_diag, csr_array
 
 from sowcast.genetics import Dosages, Relationship
 from sowcast.interfaces import Dataset, Floats, Indices, Job, Mask
 from sowcast_plugins.mixed.absorbed import Absorbed
-from sowcast_plugins.mixed.blocks import Blocks
 from sowcast_plugins.mixed.equations import Equations, LineKernel
 from sowcast_plugins.mixed.estimates import Estimates
 from sowcast_plugins.mixed.factors import labels_of
@@ -36,7 +35,7 @@ from sowcast_plugins.mixed.several_traits.search import (
 from sowcast_plugins.mixed.several_traits.solved import SolvedTraits
 from sowcast_plugins.mixed.solution import Solution
 from sowcast_plugins.mixed.stacked import Coding
-from sowcast_plugins.mixed.terms import OnLines, WithinLines, incidence
+from sowcast_plugins.mixed.terms import OnLines, ResidualPart, WithinLines, residual
 from sowcast_plugins.mixed.trait import tested_lines
 
 MOST_LEVELS = 6000
@@ -113,8 +112,9 @@ class JointModel:
         ]
         firsts = np.cumsum([0, *(part.levels for part in parts)])
         known = np.concatenate([its.absorbed.precisions for its in self.alone])
-        blocks, residual_terms = self._residual(np.flatnonzero(np.concatenate(kept)))
-        scale = np.concatenate(list(self._scale_places()))[np.concatenate(kept)]
+        rows = np.flatnonzero(np.concatenate(kept))
+        blocks, residual_terms = residual(self._within_lines, rows, self.search.size)
+        scale = np.concatenate(list(self._scale_places()))[rows]
         return Equations(
             observed=np.concatenate([part.observed for part in parts]),
             effects=csr_array(block_diag([part.effects for part in parts])),
@@ -189,8 +189,8 @@ class JointModel:
                 yield name, own, float(own[0])
 
     @cached_property
-    def _within_lines(self) -> dict[str, tuple[Indices, Floats]]:
-        """By term, each observation's group, or −1, and its sd over that of a mean record."""
+    def _within_lines(self) -> list[ResidualPart]:
+        """Each observation's sd is over that of a mean record."""
         trait, record = self.measured.nonzero()
         found: dict[str, tuple[Indices, Floats]] = {}
         for number, its in enumerate(self.alone):
@@ -200,7 +200,14 @@ class JointModel:
                     if name not in found:
                         found[name] = self._groups(name, trait, record), np.zeros(len(trait))
                     found[name][1][trait == number] = variances * term.weights / variances.mean()
-        return {n: (np.where(its > 0, group, -1), its**0.5) for n, (group, its) in found.items()}
+
+        def places(name: str, one: Indices, other: Indices) -> Indices:
+            return self.search.places[name][trait[one], trait[other]]
+
+        return [
+            ResidualPart(np.where(its > 0, group, -1), its**0.5, partial(places, name))
+            for name, (group, its) in found.items()
+        ]
 
     def _groups(self, name: str, trait: Indices, record: Indices) -> Indices:
         """Of each observation. Traits in rows of their own are of one plot, where that is plain."""
@@ -220,19 +227,6 @@ class JointModel:
         """Numbers the records, so that those alike in some columns have the same."""
         labels = [labels_of(self.data.records, [name]) for name in columns]
         return pd.MultiIndex.from_arrays(labels).factorize()[0]
-
-    def _residual(self, rows: Indices) -> tuple[Blocks, csr_array]:
-        """The pattern of R among some observations, and what each θ adds to each of its entries."""
-        members = [incidence(group[rows]) for group, _ in self._within_lines.values()]
-        blocks, trait = Blocks.joining(csr_array(hstack(members))), self.measured.nonzero()[0]
-        left, right = rows[blocks.rows], rows[blocks.columns]
-        total = csr_array((len(left), self.search.size))
-        for name, (group, sds) in self._within_lines.items():
-            entries = np.flatnonzero((group[left] == group[right]) & (group[left] >= 0))
-            one, other = left[entries], right[entries]
-            places = entries, self.search.places[name][trait[one], trait[other]]
-            total = csr_array(total + csr_array((sds[one] * sds[other], places), total.shape))
-        return blocks, total
 
     def _lines_for_reml(self) -> Mask:
         """Lines in an order that their DNA decides, and in which every trait gets its share."""

@@ -21,12 +21,7 @@ class BayesFit(MixedFit):
     convergence: Convergence
 
     def summary(self) -> dict[str, Any]:
-        summary = super().summary()
-        return (
-            summary
-            | self.convergence.summary()
-            | {"residual_variance": summary["residual_variance"]}
-        )
+        return super().summary() | self.convergence.summary()
 
     def sections(self) -> Sequence[Section]:
         return [self.convergence.section(), *super().sections()]

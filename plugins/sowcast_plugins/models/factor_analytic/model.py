@@ -39,12 +39,10 @@ class FactorAnalytic(GPModel):
 
     name = "factor-analytic"
 
-    factors: int | None = option(None, "How many factors. By default, as many as lower the AIC.")
+    factors: int | None = option(
+        None, "How many factors. By default, as many as lower the AIC.", at_least=1
+    )
     dominance: bool = option(True, "Add dominance, if the lines are heterozygous enough.")
-
-    def __attrs_post_init__(self) -> None:
-        if self.factors is not None and self.factors < 1:
-            raise InputError(f"Option 'factors' of {self.name} is 1 or more, not {self.factors}.")
 
     def check(self, data: Dataset, terms: Terms) -> None:
         records, count = data.records, len(set(data.records.environments))
