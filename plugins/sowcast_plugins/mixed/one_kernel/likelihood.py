@@ -74,7 +74,7 @@ class Likelihood:
     def residual_variances(self) -> Floats:
         """Those of σ²e."""
         squares = [self.at(lambda_)[1][trait] for trait, lambda_ in enumerate(self.lambdas)]
-        return np.array(squares) / self.training.residual_df
+        return np.asarray(np.divide(squares, self.training.residual_df))
 
     def at_optimum(self) -> tuple[float, Floats]:
         """The first trait's log-likelihood, and the relative standard errors of σ²g and σ²e."""
