@@ -50,5 +50,8 @@ def test_a_single_trial_counts_for_less_only_if_noise_sets_it_apart(like_trials)
     south, heritable = (dosages @ rng.normal(0, 20**-0.5, (20, 2))).T
     for apart, alike in (heritable, True), (rng.permutation(heritable), False):
         values = [south] * like_trials + [south + 2 * apart]
-        _, model, _ = fitted(values, [0.3] * len(values), rng, dosages)
+        data, model, _ = fitted(values, [0.3] * len(values), rng, dosages)
         assert model.summary["terms"].endswith("with equal weights") == alike
+        held_out = sowcast.cross_validate(data, "y", scheme="cv2", workers=1).predictions
+        covered = held_out["observed"].between(held_out["low"], held_out["high"])
+        assert covered.groupby(held_out["environment"]).mean().between(0.8, 0.97).all()

@@ -79,16 +79,6 @@ class Agreement:
         excess = np.average((correlations - expected) ** 2 - chance, weights=weights)
         return float(np.sqrt(max(excess, 0)))
 
-    def relative_noise(self) -> Floats:
-        """Each trial's mean square about the lines' means, over that of all trials."""
-        counts = np.bincount(self.line)[self.line]
-        squares = (self.values - np.bincount(self.line, self.values)[self.line] / counts) ** 2
-        sums, contrasts = (
-            np.bincount(self.trial, x, self.trials) for x in (squares, 1 - 1 / counts)
-        )
-        relative: Floats = (sums * contrasts.sum() / (sums.sum() + 1e-300) + 4) / (contrasts + 4)
-        return relative
-
     @cached_property
     def _cells(self) -> tuple[csr_array, csr_array]:
         """Lines × trials: the means, and 1 where there is one."""

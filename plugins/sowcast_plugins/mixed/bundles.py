@@ -17,7 +17,7 @@ import pandas as pd
 from sowcast.interfaces import Dataset, Fold, Indices, InputError, Job, PluginError, State, Terms
 from sowcast_plugins.mixed.choice import Choice
 from sowcast_plugins.mixed.model import MixedModel
-from sowcast_plugins.mixed.search import MOST_LINES, estimate
+from sowcast_plugins.mixed.search import MOST_LINES, estimate, with_trial_noise
 from sowcast_plugins.mixed.single_step import model_class
 from sowcast_plugins.mixed.solution import Solution
 from sowcast_plugins.mixed.trait import Trait
@@ -71,7 +71,9 @@ class Bundle:
         try:
             pool = data.take(self.pool)
             model = model_class(pool).of(Trait(pool, self.terms, self.choice), job, self.known)
-            variances = estimate(model, self.known).variances
+            found = estimate(model, self.known)
+            model, variances = with_trial_noise(model, found.solution, self.known), found.variances
+            del found
         except PluginError:
             raise
         except InputError:

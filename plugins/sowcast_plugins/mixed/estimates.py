@@ -17,7 +17,7 @@ from sowcast_plugins.mixed.field_effects import FieldEffects, RandomEffects
 from sowcast_plugins.mixed.fit import Components, OwnEffects
 from sowcast_plugins.mixed.line_records import LineRecords
 from sowcast_plugins.mixed.model import SCALE, MixedModel
-from sowcast_plugins.mixed.search import estimate
+from sowcast_plugins.mixed.search import estimate, with_trial_noise
 from sowcast_plugins.mixed.spatial import Trend
 from sowcast_plugins.mixed.stacked import Coding
 from sowcast_plugins.mixed.structures import FLOOR, reported
@@ -38,10 +38,11 @@ class Estimates:
     @classmethod
     def of(cls, model: MixedModel) -> Estimates:
         """By REML."""
-        found = estimate(model, np.arange(len(model.observed)))
+        found = estimate(model, rows := np.arange(len(model.observed)))
         log_likelihood = None
         if len(found.solution.residuals) == len(model.observed):
             log_likelihood = found.solution.log_likelihood + model.likelihood_constant
+        model = with_trial_noise(model, found.solution, rows)
         return cls(model, found.variances, found.covariance, log_likelihood, found.converged)
 
     def variance(self, name: str) -> float:

@@ -61,7 +61,10 @@ class MixedModel:
     """The records that may be looked at."""
     job: Job
     trial_noise: Floats | None = None
-    """If trials count alike (see `Agreement`): what multiplies the noise in their intervals."""
+    """If trials count alike (see `Agreement`): what multiplies the noise in their intervals.
+
+    It is 1 until `with_trial_noise` has seen the errors.
+    """
 
     @classmethod
     def of(cls, trait: Trait, job: Job, known: Indices | None = None) -> Self:
@@ -91,7 +94,7 @@ class MixedModel:
         if not agreement.in_groups(some, additive.take(some).matrix(job) if additive else None):
             return model
         alike = attrs.evolve(choice, residual="common")
-        return attrs.evolve(model, choice=alike, trial_noise=agreement.relative_noise())
+        return attrs.evolve(model, choice=alike, trial_noise=np.ones(len(names)))
 
     @property
     def data(self) -> Dataset:

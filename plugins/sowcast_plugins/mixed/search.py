@@ -1,10 +1,11 @@
-"""REML for one trait's model: from which lines, from which start, and how precisely."""
+"""REML for one trait's model: from which lines and which start, and what its errors show."""
 
 from __future__ import annotations
 
 from contextlib import nullcontext
 from functools import partial
 
+import attrs
 import numpy as np
 
 from sowcast.interfaces import Floats, Indices
@@ -22,6 +23,8 @@ _MANY_RECORDS = 4000
 """With more, too, the search ends once a step is worth a seventh of a standard error."""
 _FEW_RECORDS = 200
 """With so few, the likelihood may have a maximum at either end of the heritability's range."""
+_LEAST_SHARE = 0.01
+"""Of an error that is noise, and of the common noise that a trial has."""
 
 
 def estimate(model: MixedModel, rows: Indices) -> Estimate[Solution]:
@@ -41,6 +44,22 @@ def estimate(model: MixedModel, rows: Indices) -> Estimate[Solution]:
     start = np.concatenate([2 * first, *(its / 100 for its in others), residual / 5])
     again = _search(model, rows, tolerance, start)
     return again if again.objective > found.objective + NEGLIGIBLE else found
+
+
+def with_trial_noise(model: MixedModel, solution: Solution, rows: Indices) -> MixedModel:
+    """If trials count alike, with the noise that suits each one's leave-one-out errors.
+
+    ``solution`` is that of the `estimate` from these rows.
+    """
+    if model.trial_noise is None:
+        return model
+    trial = model.trials[0][thinned(*model.lines, rows, MOST_LINES)]
+    noise, precisions = solution.diagonals()
+    precisions = precisions.clip(1e-12)
+    shares = noise * precisions
+    excess = np.where(shares > _LEAST_SHARE, solution.residuals**2 / precisions - 1, 0)
+    sums, weights = (np.bincount(trial, x, len(model.trial_noise)) for x in (excess, shares))
+    return attrs.evolve(model, trial_noise=(1 + sums / (weights + 4)).clip(_LEAST_SHARE))
 
 
 def _large(model: MixedModel, rows: Indices) -> bool:

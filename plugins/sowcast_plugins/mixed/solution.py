@@ -67,8 +67,7 @@ class Solution:
         """The gradient by θ, and the average information."""
         equations, absorbed = self.equations, self.absorbed
         pev, (fitted_errors, level_errors) = self.errors()
-        inverse = absorbed.inverse_residual
-        projection = inverse - equations.residual_blocks.sandwich(inverse, fitted_errors)
+        inverse, projection = absorbed.inverse_residual, self._projection(fitted_errors)
         reciprocals = equations.reciprocals(self.variances)
         slopes = csr_array(equations.penalties.T @ diags_array(reciprocals**2))
         traces = self._traces + projection @ equations.residual_terms
@@ -87,6 +86,13 @@ class Solution:
         information += by_level.T @ (2 * own[levels] + lined[levels])
         squares = self.residuals @ sparse + self.residuals @ incidence @ by_level
         return (squares - traces) / 2, (information + information.T) / 4
+
+    def diagonals(self) -> tuple[Floats, Floats]:
+        """Of R and of P. Were an observation left out, it would be missed by Py / P ± √(1 / P)."""
+        equations = self.equations
+        entries = equations.residual_terms @ self.variances, self._projection(self.errors()[1][0])
+        noise, precisions = (equations.residual_blocks.sparse(its).diagonal() for its in entries)
+        return noise, precisions
 
     def errors(self) -> tuple[Floats, Floats]:
         """The PEV of each independent effect, and two error covariances for each entry of R.
@@ -107,6 +113,11 @@ class Solution:
             columns = np.concatenate([group.columns, group.neighbours])
             fitted[:, group.entries] = self._of_entries(group.entries, columns, errors)
         return pev, fitted
+
+    def _projection(self, fitted_errors: Floats) -> Floats:
+        """P at the entries of R."""
+        inverse = self.absorbed.inverse_residual
+        return inverse - self.equations.residual_blocks.sandwich(inverse, fitted_errors)
 
     def _invert(self, matrix: Floats) -> float:
         """Fill in the error covariance of g, note each tr(Z'PZ Kₖ), and give log det (I + SK)."""
