@@ -149,12 +149,7 @@ class CgmWgp(GPModel):
 
         doubts: Sequence[str] = ()
         if self._calibrates(trial):
-            # The means are few, so a small population samples them exactly. A mass rests on more
-            # traits than a stage does, which make up for each other, so it takes longer moves.
-            small = Smc(particles=48, steps=4) if stage else Smc(particles=64)
-            builder, doubts = builder.calibrated(
-                AbcSmc(particles=64) if self._stochastic else small
-            )
+            builder, doubts = builder.calibrated(self._calibrator(trial))
             if self.sampler is None and isinstance(sampler, Laplace):
                 sampler = Laplace(starts=1)
 
@@ -209,6 +204,16 @@ class CgmWgp(GPModel):
         if trial.observer.measures[0].stage:
             least = ENVIRONMENTS_FOR_A_STAGE
         return _or(self.calibrate, len(trial.seasons) >= least and self.environment_effects)
+
+    def _calibrator(self, trial: Trial) -> Sampler:
+        """The means are few, so a small population samples them exactly."""
+        if self._stochastic:
+            return AbcSmc(particles=64)
+        if trial.observer.measures[0].stage:
+            return Smc(particles=48, steps=4)
+        # A mass rests on more traits, which make up for each other, so it takes longer moves. Few
+        # environments leave them loose, and the average of few particles would vary with the seed.
+        return Smc(particles=min(256, max(64, 64 * MANY_ENVIRONMENTS // len(trial.seasons))))
 
     def _observer(self, trait: str) -> Observer:
         return Observer.parse(self.crop, trait, self.observe)
