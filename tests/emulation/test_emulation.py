@@ -98,6 +98,13 @@ def test_a_design_fills_its_region(centre):
     assert np.cov(design) == pytest.approx(region.covariance, abs=0.12)
 
 
+def test_an_error_is_stated_for_the_lines_and_not_for_the_margin_around_them():
+    lines = np.random.default_rng(0).normal(0, [[3], [4], [5]], (3, 4000))
+    design = (region := Region.around(lines)).sobol(1024)
+    assert region.root_mean_square(design, design) == pytest.approx([3, 4, 5], rel=0.04)
+    assert not region.root_mean_square(design[:, :0], design[:, :0]).any()
+
+
 def test_regions_that_are_alike_share_most_of_their_runs():
     one, other = (Region(np.full(4, at), np.eye(4) / 2).design(128)[0] for at in (0.5, 0.6))
     assert len(np.intersect1d(one, other)) > 0.75 * 128

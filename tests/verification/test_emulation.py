@@ -24,6 +24,4 @@ def test_the_emulated_fit_is_as_good_as_the_direct_one(box):
     print(means.round(3))
     loss = means.loc["direct"] - means.loc["emulated"]
     assert (loss["accuracy"] < 0.02).all()
-    assert (loss["records"].abs() < 0.06).all()
-    # The emulator's error widens a GEBV's sd, and the direct fit's is too narrow in a new field.
-    assert (means.loc["emulated", "genetic"] > 0.85).all()
+    assert (loss[["records", "genetic"]].abs() < 0.06).all(axis=None)

@@ -15,7 +15,7 @@ import numpy as np
 
 from sowcast.interfaces import Floats, Trait
 
-_MARGIN, _LEAST_SD = 1.2, 0.2
+MARGIN, _LEAST_SD = 1.2, 0.2
 """A region is so much wider than its posterior, and spans this much of the prior at least."""
 _POOL, _POOL_DF = 2**16, 4
 
@@ -68,18 +68,24 @@ class Region:
     @classmethod
     def prior(cls, dimensions: int) -> Region:
         """Where lines may lie before any record is seen, with a margin."""
-        return cls(np.zeros(dimensions), _MARGIN**2 * np.eye(dimensions))
+        return cls(np.zeros(dimensions), MARGIN**2 * np.eye(dimensions))
 
     @classmethod
     def around(cls, points: Floats) -> Region:
         """Where these points lie, with a margin."""
-        covariance = _MARGIN**2 * np.cov(points) + _LEAST_SD**2 * np.eye(len(points))
+        covariance = MARGIN**2 * np.cov(points) + _LEAST_SD**2 * np.eye(len(points))
         return cls(points.mean(axis=1, dtype=float), covariance)
 
     def distances(self, points: Floats) -> Floats:
         """Squared Mahalanobis distances, scaled to average 1 within the region."""
         whiten = np.linalg.inv(np.linalg.cholesky(self.covariance))
         return np.asarray(np.mean((whiten @ (points - self.centre[:, None])) ** 2, axis=0))
+
+    def root_mean_square(self, points: Floats, errors: Floats) -> Floats:
+        """Of outputs × points, weighted to undo the margin, in which few lines lie."""
+        distances = len(points) * self.distances(points)
+        weights = np.exp((1 - MARGIN**2) * (distances - distances.min(initial=np.inf)) / 2)
+        return np.asarray(np.sqrt(errors**2 @ weights / max(1, weights.sum())))
 
     def design(self, count: int) -> Floats:
         """So many points that fill the region. A longer design begins with a shorter one.

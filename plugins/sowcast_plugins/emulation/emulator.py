@@ -72,7 +72,7 @@ class Emulator(CropModel):
             spreads = dict(zip(saved.outputs, saved.spreads, strict=True))
             experiment = Experiment(self.program, saved.space, spreads)
             experiment.include(new)
-            surfaces = experiment.refine(saved.region, Job(workers=scoring_job().workers))
+            surfaces = experiment.emulate(saved.region, Job(workers=scoring_job().workers))
             for doubt in experiment.judge(surfaces):
                 log.warning(doubt)
             self._met.update(surfaces)

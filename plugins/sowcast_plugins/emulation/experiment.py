@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
 from sowcast.interfaces import Environment, ExternalCropModel, Floats, InputError, Job, log
-from sowcast_plugins.emulation.design import Region, TraitSpace
+from sowcast_plugins.emulation.design import MARGIN, Region, TraitSpace
 from sowcast_plugins.emulation.surface import Surface
 
 GOOD, POOR, USELESS = 0.25, 0.5, 1.0
@@ -66,22 +66,34 @@ class Experiment:
 
     def explore(self, job: Job) -> dict[str, Surface]:
         """Rough emulators of the whole prior."""
-        region = Region.prior(self.space.dimensions)
-        design = self.space.traits(region.sobol(self._batch))
-        self._run(dict.fromkeys(self._sites, design), job)
-        return self._surfaces(list(self._sites), region, job)
+        return self._surfaces(list(self._sites), self._run_over_prior(self._batch, job), job)
+
+    def emulate(self, region: Region, job: Job) -> dict[str, Surface]:
+        """Emulators of environments without records, for lines that lie in a known region.
+
+        Some runs over the prior show how unsure each level is. Lines may differ far less there
+        than the records did, and must still be ranked.
+        """
+        self._run_over_prior(self._batch // 2, job)
+        return self._refine(region, self._share_among_lines, job)
 
     def refine(self, region: Region, job: Job) -> dict[str, Surface]:
-        """Add runs in a region, and more in each environment while its emulator gains by them."""
+        """Emulators of the training environments, which are good within a region."""
+        return self._refine(region, self.share, job)
+
+    def _refine(
+        self, region: Region, share: Callable[[Surface], float], job: Job
+    ) -> dict[str, Surface]:
+        """Add runs in a region, and more in each environment while its error's share falls."""
         surfaces: dict[str, Surface] = {}
-        keys, step = list(self._sites), 0
+        keys, shares, step = list(self._sites), dict.fromkeys(self._sites, np.inf), 0
         while keys:
             its_job = job.child(step := step + 1)
             counts = {key: min(self._batch, self._room(key)) for key in keys}
             self._run({key: self._next(key, region, counts[key]) for key in keys}, its_job)
-            before, new = surfaces, self._surfaces(keys, region, its_job)
-            surfaces = before | new
-            keys = [key for key in keys if self._wants_more(key, new[key], before.get(key))]
+            surfaces |= self._surfaces(keys, region, its_job)
+            before, shares = shares, {key: share(surfaces[key]) for key in keys}
+            keys = [key for key in keys if self._wants_more(key, shares[key], before[key])]
         return surfaces
 
     def test(
@@ -93,7 +105,7 @@ class Experiment:
         for key, surface in surfaces.items():
             site = self._sites[key]
             traits, outputs = site.traits[:, -_TEST_RUNS:], site.outputs[:, -_TEST_RUNS:]
-            tested[key] = surface.tested(self.space.points(traits), outputs)
+            tested[key] = surface.tested(self.space.points(traits), outputs, region)
         stated, found = (
             np.mean([self.share(its) ** 2 for its in each.values()]) ** 0.5
             for each in (surfaces, tested)
@@ -132,14 +144,19 @@ class Experiment:
     def _batch(self) -> int:
         return min(_RUNS_A_TRAIT * max(2, self.space.dimensions), self.program.runs // 3)
 
+    def _share_among_lines(self, surface: Surface) -> float:
+        """As `share`, but over the lines' own standard deviation where that is less."""
+        own = zip(self.spreads.items(), surface.sample[0].std(axis=1) / MARGIN, strict=True)
+        spreads = {name: spread and min(spread, sd) for (name, spread), sd in own}
+        return attrs.evolve(self, spreads=spreads).share(surface)
+
     def _room(self, key: str) -> int:
         """The runs that are left, beside those of a `test`."""
         return self.program.runs - _TEST_RUNS - len(self._sites[key].traits.T)
 
-    def _wants_more(self, key: str, surface: Surface, before: Surface | None) -> bool:
+    def _wants_more(self, key: str, share: float, before: float) -> bool:
         """Steps in the outputs set a floor to the error. Some runs are saved for a new region."""
-        share = self.share(surface)
-        gaining = before is None or share < 0.9 * self.share(before)
+        gaining = share < 0.9 * before
         if share > POOR:
             return gaining and self._room(key) > 0
         return gaining and share > GOOD and self._room(key) > 1.5 * self._batch
@@ -150,6 +167,11 @@ class Experiment:
         design = self.space.traits(region.design(len(known) + count))
         new = [column.tobytes() not in known for column in design.T]
         return design[:, new][:, :count]
+
+    def _run_over_prior(self, count: int, job: Job) -> Region:
+        prior = Region.prior(self.space.dimensions)
+        self._run(dict.fromkeys(self._sites, self.space.traits(prior.sobol(count))), job)
+        return prior
 
     def _run(self, designs: Mapping[str, Floats], job: Job) -> None:
         sites = [self._sites[key] for key in designs]

@@ -12,6 +12,8 @@ from sowcast.interfaces import Floats
 from sowcast_plugins.emulation.design import Region
 from sowcast_plugins.emulation.network import Network
 
+_EDGE = 1.3
+"""The `Region.distances` within which runs count in full."""
 _SHOWN = 64
 """Runs that are kept for the report's plot."""
 
@@ -41,13 +43,14 @@ class Surface:
     ) -> Surface:
         """Fit outputs × runs, in which NaN marks a failure.
 
-        Runs outside the region count for less, but shape the surface where a sampler starts.
+        Runs outside the region shape the surface where a sampler starts, and where the means are
+        calibrated. Errors grow with the distance, so they count for much less.
         """
         done = ~np.isnan(outputs[0])
         points, outputs = points[:, done], outputs[:, done]
         distances, scale = region.distances(points), np.sqrt(np.diag(region.covariance))
         inputs = (points - region.centre[:, None]) / scale[:, None]
-        weights = 1 / np.maximum(1, distances / 2)
+        weights = np.maximum(1, distances / _EDGE) ** -2
         networks, held_out = zip(
             *(Network.fit(inputs, row, weights) for row in outputs), strict=True
         )
@@ -56,10 +59,7 @@ class Surface:
         bounds = np.array(
             [np.where(low < 0, low - margin, (low - margin).clip(0)), high + margin]
         ).T
-        edge = max(1 + np.sqrt(2 / len(points)), np.quantile(distances, 0.1))
-        near = np.array([outputs, np.clip(held_out, bounds[:, :1], bounds[:, 1:])])[
-            ..., distances <= edge
-        ]
+        both = np.array([outputs, np.clip(held_out, bounds[:, :1], bounds[:, 1:])], np.float32)
         return cls(
             environment=environment,
             days=float(days) if np.isfinite(days) else None,
@@ -69,15 +69,15 @@ class Surface:
             scale=scale,
             networks=networks,
             bounds=bounds,
-            error=np.sqrt(np.mean((near[0] - near[1]) ** 2, axis=1)),
-            sample=near[..., -_SHOWN:].astype(np.float32),
+            error=region.root_mean_square(points, both[0] - both[1]),
+            sample=both[..., distances <= _EDGE][..., -_SHOWN:],
         )
 
-    def tested(self, points: Floats, outputs: Floats) -> Surface:
+    def tested(self, points: Floats, outputs: Floats, region: Region) -> Surface:
         """The same surface, with its error at these new runs if that is the greater."""
         done = ~np.isnan(outputs[0])
         new = np.array([outputs[:, done], self(points[:, done])], np.float32)
-        error = np.sqrt(((new[0] - new[1]) ** 2).sum(axis=1) / max(1, done.sum()))
+        error = region.root_mean_square(points[:, done], new[0] - new[1])
         return attrs.evolve(
             self,
             runs=self.runs + len(done),

@@ -92,12 +92,12 @@ def _spreads(trial: Trial) -> dict[str, float | None]:
 
 
 def _likely_traits(fit: CropFit) -> Floats:
-    """Traits × draws: of the training lines, of lines from the prior, and of calibrations."""
+    """Traits × draws, of the training lines and of lines from the prior.
+
+    The draws of a calibration are left out. They lie several times as far apart as lines do, and
+    set only the levels of environments, for which the runs over the prior are enough.
+    """
     draws, count = fit.draws, len(fit.observer.crop.traits)
     as_many = np.resize(np.arange(draws.unselected.shape[1]), draws.population.shape[1])
     lines = np.hstack([draws.population, draws.unselected[:, as_many]])[:count]
-    traits = lines.reshape(count, -1).astype(float)
-    if draws.calibration:
-        shifts = draws.calibration.traits - draws.calibration.traits.mean(axis=1)[:, None]
-        traits += shifts.take(np.arange(traits.shape[1]), axis=1, mode="wrap")
-    return traits
+    return lines.reshape(count, -1).astype(float)
