@@ -140,6 +140,18 @@ def test_a_saved_model_runs_the_program_only_in_new_environments(tmp_path, monke
         predict(without, E0=dull)
 
 
+def test_new_environments_are_run_by_the_job_of_the_prediction(monkeypatch):
+    """So they go to its cluster, if it has one."""
+    fitted, site, keys = fit(Steps()), TRIAL.sites()["E0"], []
+    run_all = Steps.run_all
+    monkeypatch.setattr(
+        Steps, "run_all", lambda *given: keys.append(given[2].key[0]) or run_all(*given)
+    )
+    dull = attrs.evolve(site, weather=site.weather.assign(srad=site.weather["srad"] / 2))
+    fitted.predict(TRIAL.genotypes(), {"E0": dull}, job=Job(workers=1).child("mine"))
+    assert set(keys) == {"mine"}
+
+
 def test_what_others_have_cached_changes_nothing_and_saves_runs():
     alone = fit(Steps()).predict(TRIAL.genotypes())
     RUNS.clear()

@@ -30,6 +30,7 @@ def predict(
     min_overlap: float = MIN_OVERLAP,
     assignments: Assignments = (),
     workers: int | None = None,
+    scheduler: str | None = None,
 ) -> None:
     """Score lines from a saved model.
 
@@ -64,10 +65,14 @@ def predict(
         The least share of the model's marker variance that the candidates must have.
     workers
         Cores to use. By default, all.
+    scheduler
+        The address of a Dask scheduler, to run an external crop model's program on a cluster.
     """
     inputs = [path for path in (model, genotypes, pedigree, environments, weather, lines) if path]
     inputs += filter(Path.exists, [private_of(model)])
-    with open_run(out, "predict", {}, inputs=inputs, folder=False, workers=workers) as opened:
+    with open_run(
+        out, "predict", {}, inputs=inputs, folder=False, workers=workers, scheduler=scheduler
+    ) as opened:
         fitted = load_model(model)
         fitted.training.refuse_as_output(out)
         for doubt in fitted.doubts:

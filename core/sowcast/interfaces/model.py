@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -12,6 +12,7 @@ import pandas as pd
 from sowcast.arrays import Floats, Mask, State
 from sowcast.components.component import Component
 from sowcast.data.dataset import Dataset
+from sowcast.data.environment import Environment
 from sowcast.data.genotypes import Genotypes
 from sowcast.data.terms import Terms
 from sowcast.interfaces.scheme import Fold
@@ -59,6 +60,13 @@ class Fit(ABC):
         The markers are those of the training data, in order. The records hold no phenotypes, and
         may lack factors and covariates. A line scores the same alone as in a batch.
         """
+
+    def meet_environments(self, environments: Iterable[Environment], job: Job) -> None:
+        """Do any long work that `predict` needs in these environments, on workers or a cluster.
+
+        `sowcast predict` calls it before each block of lines. Other callers may not.
+        """
+        return
 
     def dated_columns(self) -> Sequence[str]:
         """The predicted columns that are days from sowing. `sowcast predict` adds their dates."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from itertools import starmap
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -48,6 +48,9 @@ from sowcast.prediction.years import Years, list_years
 from sowcast.reporting.formats import format_facts
 from sowcast.reporting.sections import Outcome, Reported, Section
 from sowcast.runtime.job import Job, start_job
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 @attrs.frozen(kw_only=True, eq=False, repr=False)
@@ -216,6 +219,7 @@ class FittedModel(Reported):
         min_overlap: float = MIN_OVERLAP,
         options: Options = None,
         workers: int | None = None,
+        scheduler: str | Client | None = None,
         job: Job | None = None,
     ) -> Iterator[pd.DataFrame]:
         """Score lines a block at a time, with a row for each line, environment and trait.
@@ -247,6 +251,8 @@ class FittedModel(Reported):
             The least share of the model's marker variance that the candidates must have.
         options
             Options of the readers.
+        scheduler
+            A Dask scheduler's address, or a ``Client``, to run an external crop model's program on.
         """
         require_candidates(self.training, genotypes)
         where = {"environments": environments, "weather": weather}
@@ -282,8 +288,10 @@ class FittedModel(Reported):
             batches, count = family.batches(aligned_blocks(family.blocks(), *how)), len(family)
         with (job or Job()).progress("Scoring", count) as advance:
             for batch in batches:
-                with start_job(workers=workers, job=job) as running, running.threaded_blas():
-                    tables = list(scorer.tables(batch))
+                with start_job(None, workers, scheduler, job) as running:
+                    scorer.prepare(running)
+                    with running.threaded_blas():
+                        tables = list(scorer.tables(batch))
                 advance(len(batch.call_rate))
                 yield from tables
 

@@ -28,6 +28,7 @@ from sowcast.prediction.matching import Match, match_markers
 from sowcast.prediction.sowings import DATE, stage_dates
 from sowcast.prediction.training import Training
 from sowcast.prediction.years import over_years, sown_in
+from sowcast.runtime.job import Job
 
 Coding: TypeAlias = Literal["check", "same", "opposite"]
 
@@ -115,6 +116,11 @@ class Scorer:
     def _each_year(self) -> Mapping[str, Environment]:
         sown = (sown_in(place, year) for place in self.environments.values() for year in self.years)
         return {season.name: season for season in sown} or self.environments
+
+    def prepare(self, job: Job) -> None:
+        """Let the fit do its long work, such as running a crop model's program in new seasons."""
+        if not self.traits:
+            self.fit.meet_environments(self._seasons.values(), job)
 
     def tables(self, batch: Batch) -> Iterator[pd.DataFrame]:
         """A row for each line, environment and trait, a few lines at a time."""

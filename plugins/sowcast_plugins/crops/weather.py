@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from sowcast.interfaces import Environment, Floats, InputError, season_weather
-from sowcast.interfaces import mean_temperature as mean_temperature
 
 
 def weather_to_a_stage(

@@ -64,7 +64,7 @@ class Emulator(CropModel):
         declared = {output.name: output for output in self.program.outputs}
         return tuple(declared[name] for name in self.emulation.outputs)
 
-    def meet(self, environments: Iterable[Environment]) -> None:
+    def meet(self, environments: Iterable[Environment], job: Job) -> None:
         """Emulate those that are new, all at once, where the posterior lies."""
         saved = self.emulation
         known = {*saved.surfaces, *self._met}
@@ -72,13 +72,13 @@ class Emulator(CropModel):
             spreads = dict(zip(saved.outputs, saved.spreads, strict=True))
             experiment = Experiment(self.program, saved.space, spreads)
             experiment.include(new)
-            surfaces = experiment.emulate(saved.region, Job(workers=scoring_job().workers))
+            surfaces = experiment.emulate(saved.region, job)
             for doubt in experiment.judge(surfaces):
                 log.warning(doubt)
             self._met.update(surfaces)
 
     def prepare(self, environment: Environment) -> Surface:
-        self.meet([environment])
+        self.meet([environment], scoring_job())
         return {**self.emulation.surfaces, **self._met}[fingerprint(environment)]
 
     def grow(self, season: Surface, traits: Floats) -> Floats:

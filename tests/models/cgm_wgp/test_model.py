@@ -61,6 +61,21 @@ def test_gebvs_centre_on_the_training_lines_which_are_the_more_reliable(predicti
     assert 0.2 < reliability[False] < reliability[True] < 1
 
 
+def test_a_cross_has_its_parents_mean_additive_value(trials, fit):
+    lines = 2 * (trials.genotypes.tail(40) > 0)
+    crosses = (lines.iloc[:20] + lines.iloc[20:].to_numpy()) / 2
+    family = pd.concat([lines, crosses.rename("F1 {}".format)])
+    table = fit.predict(family, environments=trials.environments, coding="same")
+    for _, its in table.groupby(["trait", "environment"]):
+        mothers, fathers, offspring = its["additive"].to_numpy().reshape(3, 20)
+        assert offspring == pytest.approx((mothers + fathers) / 2, abs=0.02 * mothers.std())
+
+
+def test_additive_values_are_most_of_the_gebvs_where_traits_are_additive(predictions):
+    for _, its in predictions.groupby(["trait", "environment"]):
+        assert (its["gebv"] - its["additive"]).abs().mean() < 0.15 * its["gebv"].std()
+
+
 def test_saving_and_batching_change_nothing(trials, fit, predictions, tmp_path):
     fit.save(tmp_path / "model.sowcast")
     loaded = sowcast.load_model(tmp_path / "model.sowcast")

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import attrs
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sowcast.interfaces import Environment, Floats, Genotypes, Labels, Particles
+from sowcast.interfaces import Environment, Floats, Genotypes, Indices, Labels, Particles
 from sowcast_plugins.models.cgm_wgp.builder import ProblemBuilder
 from sowcast_plugins.models.cgm_wgp.effect_draws import EffectDraws
 from sowcast_plugins.models.cgm_wgp.line_effects import LineEffects
@@ -37,6 +37,21 @@ class OwnEffects:
 
     lines: Annotated[Labels, "training lines"]
     values: Annotated[Floats, "training lines × own predictors × draws"]
+
+
+class LineDraws(NamedTuple):
+    """Draws for some lines."""
+
+    predictors: Floats
+    """Predictors × lines × draws."""
+    inherited: Floats
+    """The same without dominance and the lines' own effects, less the training lines' mean."""
+    distances: Floats
+    """Each line's prior variance over a training line's."""
+
+    def take(self, lines: Indices) -> LineDraws:
+        """Some of them."""
+        return LineDraws(self.predictors[:, lines], self.inherited[:, lines], self.distances[lines])
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -131,34 +146,42 @@ class CropDraws:
             self, effects=effects, spaces=spaces, population=population, anonymous=True
         )
 
-    def of_lines(self, genotypes: Genotypes) -> tuple[Floats, Floats]:
-        """Predictors × lines × draws, and each line's prior variance over a training line's."""
-        predictors = np.repeat(self.centre[:, None], len(genotypes.lines), axis=1)
+    def of_lines(self, genotypes: Genotypes) -> LineDraws:
+        """The predictors of any lines."""
+        additive = np.repeat(self.centre[:, None], len(genotypes.lines), axis=1)
+        rest = np.zeros_like(additive)
         outside = np.full(len(genotypes.lines), self.outside)
         if self.own:
             rows = pd.Index(self.own.lines).get_indexer(pd.Index(genotypes.lines))
             known = np.flatnonzero(rows >= 0)
             own = self.own.values[rows[known]].swapaxes(0, 1)
-            predictors[np.array(self.effects["lines"].predictors)[:, None], known] += own
+            rest[np.array(self.effects["lines"].predictors)[:, None], known] += own
             outside[known] = 0
         distances = []
         for name, its in self.spaces.items():
             lines = its.space.locate(genotypes)
             remainders = lines.remainders + outside * (name == "lines")
-            self.effects[name].add_to(predictors, lines.times, remainders)
+            part = rest if name == "dominance" else additive
+            self.effects[name].add_to(part, lines.times, remainders)
             distances.append(
                 (its.distances(lines) + self.outside) / max(self._variance(name), 1e-12)
             )
-        return predictors, distances[0]
+        inherited = additive - self.population.mean(axis=1, keepdims=True)
+        return LineDraws(additive + rest, inherited, distances[0])
 
     def of_traits(self, predictors: Floats, distances: Floats) -> Floats:
-        """From `of_lines`, four figures × predictors × lines: the mean, its deviation from the
+        """From `LineDraws`, four figures × predictors × lines: the mean, its deviation from the
         training lines' mean, and that deviation's sd and reliability."""
         deviations = predictors - self.population.mean(axis=1, keepdims=True)
         prior = self.unselected.var(axis=1, ddof=1).mean(axis=1)[:, None] * distances
         error = deviations.var(axis=2)
         reliability = (1 - error / np.maximum(prior, 1e-300)).clip(0, 1)
         return np.array([predictors.mean(axis=2), deviations.mean(axis=2), error**0.5, reliability])
+
+    @property
+    def genetic(self) -> list[int]:
+        """The predictors in which lines differ."""
+        return sorted({place for name in self.spaces for place in self.effects[name].predictors})
 
     @cached_property
     def unselected(self) -> Floats:
@@ -203,6 +226,26 @@ class CropDraws:
         outputs = observer.outputs(season, traits, self.seeds)
         late = observer.crop.unreached(season, outputs).get("maturity", np.zeros((1, 1)))
         return observer.measured(traits, outputs) + added, late.mean(axis=1)
+
+    def average_effects(self, values: Floats) -> Floats:
+        """Measures × predictors × draws: what a unit of each predictor adds to a measure.
+
+        These are Fisher's average effects: the slopes of the `population`'s ``values``, as `grow`
+        gives them, on its traits. The crop model's curvature is epistasis, and is left out.
+        """
+        count = len(self.noise)
+        grown = values - self.population[-count:]
+        slopes = np.einsum("dtl,mld->mtd", self._regression, grown - grown.mean(1, keepdims=True))
+        return np.hstack([slopes, np.eye(count)[..., None].repeat(slopes.shape[2], axis=2)])
+
+    @cached_property
+    def _regression(self) -> Floats:
+        """Draws × traits × members, from the population's values to their slopes on its traits."""
+        traits = self.population[: -len(self.noise)].T
+        sd = traits.std(axis=1, keepdims=True)
+        sd = np.where(np.isin(range(sd.shape[2]), self.genetic) & (sd > 0), sd, np.inf)
+        scaled = (traits - traits.mean(axis=1, keepdims=True)) / sd
+        return np.asarray(np.linalg.pinv(scaled, rtol=1e-4) / sd.mT)
 
     def _variance(self, name: str) -> float:
         """Among the training lines, for effects of variance 1."""

@@ -103,8 +103,5 @@ def _mirrored(half: Floats, count: int) -> Floats:
 
 def _balanced_normals(rows: int, count: int, rng: np.random.Generator) -> Floats:
     """Normals in mirrored pairs, scaled to variance 1, so that few draws add no bias."""
-    half = rng.standard_normal((rows, -(-count // 2)))
-    normals = np.stack([half, -half], axis=2).reshape(rows, -1)[:, :count]
-    return np.asarray(
-        (normals - normals.mean(axis=1, keepdims=True)) / normals.std(axis=1, keepdims=True)
-    )
+    normals = _mirrored(rng.standard_normal((rows, -(-count // 2))), count)
+    return np.asarray(normals / normals.std(axis=1, keepdims=True))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -12,6 +12,7 @@ import pandas as pd
 from sowcast.interfaces import (
     CropModel,
     Dataset,
+    Environment,
     ExternalCropModel,
     Floats,
     Job,
@@ -20,6 +21,7 @@ from sowcast.interfaces import (
     State,
     Trait,
     from_state,
+    scoring_job,
 )
 from sowcast_plugins.emulation.design import TraitSpace
 from sowcast_plugins.emulation.emulator import Emulation, Emulator
@@ -71,8 +73,12 @@ class EmulatedFit(CropFit):
         assert isinstance(self.observer.crop, Emulator)
         return self.observer.crop
 
+    def meet_environments(self, environments: Iterable[Environment], job: Job) -> None:
+        self._emulator.meet(environments, job)
+
     def predict(self, cases: Dataset) -> Mapping[str, Prediction]:
-        self._emulator.meet(map(cases.environment, pd.unique(environments_of(cases))))
+        names = pd.unique(environments_of(cases))
+        self.meet_environments(map(cases.environment, names), scoring_job())
         return super().predict(cases)
 
     def summary(self) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 A prediction is the mean over draws of the crop model's output, not its output at the mean traits.
 
 The reliability is 1 − sd² over the variance that the line's deviation has under the prior of the
-marker effects.
+marker effects. A GEBV's additive part is linear in the dosages, so a cross has its parents' mean.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ from sowcast.interfaces import (
     with_interval,
 )
 from sowcast_plugins.models.cgm_wgp.builder import ProblemBuilder
-from sowcast_plugins.models.cgm_wgp.draws import CropDraws
+from sowcast_plugins.models.cgm_wgp.draws import CropDraws, LineDraws
 from sowcast_plugins.models.cgm_wgp.observing import Observer
 from sowcast_plugins.models.cgm_wgp.random_factors import RandomFactor
 from sowcast_plugins.models.cgm_wgp.summary import Report
@@ -113,10 +113,8 @@ class CropFit(Fit):
             np.arange(len(genotypes.lines)),
             range(_LINES_AT_ONCE, len(genotypes.lines), _LINES_AT_ONCE),
         )
-        figures = [
-            self.draws.of_traits(*self.draws.of_lines(genotypes.take_lines(rows)))
-            for rows in blocks
-        ]
+        lines = (self.draws.of_lines(genotypes.take_lines(rows)) for rows in blocks)
+        figures = [self.draws.of_traits(its.predictors, its.distances) for its in lines]
         return _by_trait(self.observer, self.draws, np.concatenate(figures, axis=2))
 
     def tables(self) -> Mapping[str, pd.DataFrame]:
@@ -126,24 +124,21 @@ class CropFit(Fit):
         names, measures = environments_of(cases), self.observer.measures
         fields = {name: _Field.of(self, cases.environment(name)) for name in pd.unique(names)}
         lines, line_of_case = np.unique(cases.line_of_record, return_inverse=True)
-        figures = np.empty((7, len(measures), len(names)))
+        figures = np.empty((8, len(measures), len(names)))
         for start in range(0, len(lines), _LINES_AT_ONCE):
             block = lines[start : start + _LINES_AT_ONCE]
-            predictors, distances = self.draws.of_lines(cases.genotypes.take_lines(block))
+            drawn = self.draws.of_lines(cases.genotypes.take_lines(block))
             inside = np.flatnonzero((start <= line_of_case) & (line_of_case < start + len(block)))
             for name, places in pd.Series(inside).groupby(names[inside]).indices.items():
                 chosen = line_of_case[inside[places]] - start
-                field = fields[name]
-                figures[:, :, inside[places]] = field.figures(
-                    predictors[:, chosen], distances[chosen]
-                )
+                figures[:, :, inside[places]] = fields[name].figures(drawn.take(chosen))
         return {
             measure.column: self._prediction(place, figures[:, place], cases.records)
             for place, measure in enumerate(measures)
         }
 
     def _prediction(self, measure: int, figures: Floats, records: Records) -> Prediction:
-        predicted, variance, gebv, sd, reliability, noise, immature = figures
+        predicted, variance, gebv, additive, sd, reliability, noise, immature = figures
         if measure == 0 and self.se:
             own = records.numbers(self.se) if records.find(self.se) else np.nan
             noise = noise * np.nan_to_num(own, nan=self.report.typical_se) ** 2
@@ -157,6 +152,7 @@ class CropFit(Fit):
         matures = any(output.name == "maturity" for output in self.observer.crop.outputs)
         return attrs.evolve(
             with_interval(predicted, gebv, variance),
+            additive=additive,
             sd=sd,
             reliability=reliability,
             immature=immature if matures else None,
@@ -186,6 +182,8 @@ class _Field:
     noise: Floats
     training_mean: Floats
     genetic_variance: Floats
+    average_effects: Floats
+    """Measures × predictors × draws."""
 
     @classmethod
     def of(cls, fit: CropFit, environment: Environment) -> _Field:
@@ -195,12 +193,13 @@ class _Field:
         effect, level_variance, noise = fit.draws.of_environment(environment, fit.observer, season)
         variance = unselected.var(axis=1, ddof=1, keepdims=True).mean(axis=2)
         mean = training.mean(axis=1, keepdims=True)
-        return cls(
-            fit, season, effect[:, None], level_variance[:, None], noise[:, None], mean, variance
-        )
+        own = effect[:, None], level_variance[:, None], noise[:, None]
+        return cls(fit, season, *own, mean, variance, fit.draws.average_effects(training))
 
-    def figures(self, predictors: Floats, distances: Floats) -> Floats:
-        """The mean, its variance, gebv, sd, reliability, noise and the chance of not maturing."""
+    def figures(self, lines: LineDraws) -> Floats:
+        """The mean, its variance, gebv, its additive part, sd, reliability, noise and the chance
+        of not maturing."""
+        predictors, inherited, distances = lines
         values, immature = self.fit.draws.grow(self.fit.observer, self.season, predictors)
         level, deviation = values + self.effect, values - self.training_mean
         unemulated = self.fit.observer.error_variance(self.season)[:, None]
@@ -208,17 +207,17 @@ class _Field:
         reliability = 1 - error / np.maximum(genetic + unemulated, 1e-300)
         reliability *= self.fit.draws.informed
         variance = level.var(2) + self.level_variance + unemulated
-        figures = level.mean(2), variance, deviation.mean(2), error**0.5
+        additive = (self.average_effects.swapaxes(0, 1) @ inherited.mT).sum(0) / values.shape[2]
+        figures = level.mean(2), variance, deviation.mean(2), additive, error**0.5
         return np.array(np.broadcast_arrays(*figures, reliability.clip(0, 1), self.noise, immature))
 
 
 def _by_trait(observer: Observer, draws: CropDraws, figures: Floats) -> dict[str, Prediction]:
     """From the figures of `CropDraws.of_traits`."""
-    genetic = {place for name in draws.spaces for place in draws.effects[name].predictors}
     found = {}
     for place, trait in enumerate(observer.crop.traits):
         mean, deviation, sd, reliability = figures[:, place]
-        errors = {"sd": sd, "reliability": reliability} if place in genetic else {}
+        errors = {"sd": sd, "reliability": reliability} if place in draws.genetic else {}
         found[trait.name] = Prediction(mean, deviation, **errors)
     return found
 
