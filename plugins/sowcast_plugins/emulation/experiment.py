@@ -156,7 +156,7 @@ class Experiment:
 
     def _wants_more(self, key: str, share: float, before: float) -> bool:
         """Steps in the outputs set a floor to the error. Some runs are saved for a new region."""
-        gaining = share < 0.9 * before
+        gaining = share < 0.8 * before
         if share > POOR:
             return gaining and self._room(key) > 0
         return gaining and share > GOOD and self._room(key) > 1.5 * self._batch
