@@ -7,7 +7,7 @@ from sowcast.cli import main
 from sowcast.interfaces import InputError, Job
 from sowcast_plugins.papers.technow_2015.protocol import accuracy
 from sowcast_plugins.papers.technow_2015.seasons import paper_seasons
-from sowcast_plugins.simulators.maize import grain_yields
+from sowcast_plugins.simulators.maize import Population, grain_yields
 
 QUICK = {"sampler": "rejection", "sampler.candidates": 2000, "sampler.draws": 20}
 
@@ -109,6 +109,17 @@ def test_the_demo_writes_its_table_and_report(tmp_path, capsys):
     assert table[["estimation", "prediction"]].to_numpy().tolist() == [[2012, 2012], [2012, 2013]]
     assert table["cgm_wgp"][0] > 0.5
     assert "generated" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_simulated_line_that_fails_does_not_stop_the_study(monkeypatch):
+    records = Population.records
+
+    def with_a_failure(population, name):
+        table = records(population, name)
+        return table.assign(**{"yield": table["yield"].mask(table.index == 0, 100)})
+
+    monkeypatch.setattr(Population, "records", with_a_failure)
+    assert reproduce().tables["table_2"]["gblup"].notna().all()
 
 
 def test_predictions_that_tell_no_lines_apart_score_zero():

@@ -137,7 +137,9 @@ def _fit_and_predict(
 ) -> tuple[Floats, list[str]]:
     """Methods × prediction years × test lines, from one year's phenotypes."""
     name, environments = protocol.seasons.name(year), population.environments
-    data = Dataset(population.genotypes, Records(population.records(name), name), environments)
+    # A simulated line that fails in a season lies far out, and is no typing error.
+    records = Records(population.records(name), name, outliers="keep")
+    data = Dataset(population.genotypes, records, environments)
     cgm_wgp = sowcast.fit(
         data,
         "yield",
