@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -13,25 +14,41 @@ from pandas.testing import assert_frame_equal
 
 import sowcast
 from tests.prediction.version_1 import freeze
+from tests.prediction.version_2 import freeze as freeze_2
 
 FOLDER = Path(freeze.__file__).parent
+FREEZERS = {1: freeze, 2: freeze_2}
+MODELS = [(version, name) for version, its in FREEZERS.items() for name in its.FITS]
 
 
-@pytest.mark.parametrize("name", freeze.FITS)
-def test_version_1_predicts_as_it_did_also_once_saved_again(name, tmp_path):
-    expected = pd.read_csv(FOLDER / f"{name}.csv")
-    fitted = sowcast.load_model(FOLDER / f"{name}.sowcast")
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    shutil.unpack_archive(freeze_2.ARCHIVE, second := tmp_path_factory.mktemp("2"), filter="data")
+    return {1: FOLDER, 2: second}
+
+
+def assert_predicts(model, version, name, table):
+    found = FREEZERS[version].predictions(model, FREEZERS[version].FITS[name][0], table.parent)
+    expected = pd.read_csv(table, dtype=found.select_dtypes(exclude="number").dtypes.to_dict())
+    assert_frame_equal(found[expected.columns], expected, rtol=2e-5, atol=1e-4)
+
+
+@pytest.mark.parametrize(("version", "name"), MODELS)
+def test_a_model_predicts_as_it_did_also_once_saved_again(version, name, folders, tmp_path):
+    path = folders[version] / f"{name}.sowcast"
+    fitted = sowcast.load_model(path)
     fitted.save(tmp_path / "again")
     for model in fitted, sowcast.load_model(tmp_path / "again"):
-        found = freeze.predictions(model, freeze.FITS[name][0], FOLDER)
-        assert_frame_equal(found[expected.columns], expected, rtol=2e-5, atol=1e-4)
+        assert_predicts(model, version, name, path.with_suffix(".csv"))
+    if version > 1 and len(fitted.training.markers):
+        assert_predicts(freeze_2.alone(path), version, name, path.with_suffix(".alone.csv"))
 
 
-@pytest.mark.parametrize("name", freeze.FITS)
-def test_version_1_keeps_its_summary_and_report(name):
-    expected = json.loads((FOLDER / f"{name}.json").read_text())
-    fitted = sowcast.load_model(FOLDER / f"{name}.sowcast")
-    if fitted.model.name == "reaction-norm":
+@pytest.mark.parametrize(("version", "name"), MODELS)
+def test_a_model_keeps_its_summary_and_report(version, name, folders):
+    expected = json.loads((folders[version] / f"{name}.json").read_text())
+    fitted = sowcast.load_model(folders[version] / f"{name}.sowcast")
+    if (version, fitted.model.name) == (1, "reaction-norm"):
         del expected["genetic_variance"]  # It was on a scale of its own.
     found = pd.json_normalize(fitted.summary).iloc[0]
     for key, value in pd.json_normalize(expected).iloc[0].items():
