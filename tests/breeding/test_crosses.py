@@ -212,3 +212,23 @@ def test_the_command_takes_shared_models_and_the_genotype_files_own_map(
     assert main([*command.split(), "--out", "plan.csv"]) == 0
     expected = plan(models, weight={"y": 2, "oil": 1}).tables["crosses"]
     pd.testing.assert_frame_equal(pd.read_csv("plan.csv"), expected)
+
+
+def test_a_table_of_0_and_1_ranks_alike_in_either_coding_but_crosses_must_know_which():
+    table = pd.DataFrame(PARENTS.dosages() > 1, IDS, PARENTS.markers["name"]).astype(int)
+    rng = np.random.default_rng(3)
+    values = np.tile(table.to_numpy() @ rng.normal(size=60), 2) + rng.normal(0, 2, 80)
+    trials = np.repeat(["A", "B"], 40)
+    records = pd.DataFrame({"id": np.tile(IDS, 2), "environment": trials, "y": values})
+    unsaid, said = (
+        sowcast.fit(sowcast.load(table, records, options=options), "y")
+        for options in ({}, {"reader.coding": "0/1"})
+    )
+    for column in "gebv", "additive":
+        found, expected = (model.predict(table)[column] for model in (unsaid, said))
+        np.testing.assert_allclose(found, expected, atol=0.01 * expected.std())
+    with pytest.raises(sowcast.InputError, match="1 could mean two things"):
+        plan(unsaid, genotypes=table)
+    assert len(plan(said, genotypes=table).tables["crosses"]) == 5
+    backcross = plan(unsaid, genotypes=table, progeny="f1", options={"reader.coding": "0/1/2"})
+    assert len(backcross.tables["crosses"]) == 5

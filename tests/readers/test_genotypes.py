@@ -229,12 +229,12 @@ def test_an_id_in_two_families_is_two_lines_as_advised(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["table", "hapmap", "frame"])
-def test_a_table_of_0_and_1_has_to_say_what_1_means(tmp_path, form):
+def test_a_table_of_0_and_1_can_say_what_1_means(tmp_path, form, caplog):
     frame = panel().clip(upper=1)
     write = {"table": panels.table, "hapmap": panels.hapmap}.get(form)
     given = save(tmp_path, write(frame, panels.fixed(0, 1, 2, "NA"))) if write else frame
-    with pytest.raises(InputError, match=r"homozygote.*coding=0/1\. .*heterozygote.*coding=0/1/2"):
-        read_genotypes(given)
+    np.testing.assert_equal(read_genotypes(given).dosages(), frame.to_numpy())
+    assert "If 1 is presence or a homozygote, give --set reader.coding=0/1" in caplog.text
     for coding, copies in ("0/1", 2), ("0/1/2", 1):
         found = read_genotypes(given, {"reader.coding": coding}).dosages()
         np.testing.assert_equal(found, copies * frame.to_numpy())

@@ -204,6 +204,14 @@ class Genotypes:
         return share
 
     @cached_property
+    def has_twos(self) -> bool:
+        """Whether any dosage is above 1, or in a polyploid above half the ploidy."""
+        half = self.ploidy / 2
+        if (self.means > half).any():
+            return True
+        return any((self.dosages(block) > half).any() for block in self.blocks())
+
+    @cached_property
     def heterozygosity(self) -> Floats:
         """Each line's chance that two of its copies of a marker differ, over its called markers.
 

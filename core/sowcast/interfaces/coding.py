@@ -199,10 +199,9 @@ def _inferred_coding(values: Sequence[float], expected: Expected, source: str) -
         return "0/1/2"
     if min(values, default=0) < -_OVERSHOOT:
         return "-1/0/1"
-    if not expected.coding and high > 0:
-        raise InputError(
-            f"{source} has no value below 0 or above 1, so 1 could mean two things. If it is "
-            "presence or a homozygote, as in inbred lines, give --set reader.coding=0/1. If it is "
-            "a heterozygote, as in a backcross, give --set reader.coding=0/1/2."
+    if not expected.coding and values:
+        log.warning(
+            f"{source} has no value below 0 or above 1, and is read as dosages without any 2. If 1 "
+            "is presence or a homozygote, give --set reader.coding=0/1 (or -1/0/1)."
         )
     return expected.coding or "0/1/2"

@@ -7,7 +7,6 @@ The dosages of polyploids are first scaled to run from 0 to 2.
 
 from __future__ import annotations
 
-from itertools import chain
 from typing import Protocol
 
 import numpy as np
@@ -57,13 +56,6 @@ def lowest_slope(training: Genotypes) -> float:
     sample = lopsided[:: 1 + len(lopsided) // _SAMPLED_MARKERS]
     slopes = _slope(means[sample].astype(np.float32), unit * training.dosages(sample))
     return float(slopes.min())
-
-
-def has_twos(genotypes: Genotypes) -> bool:
-    """Whether any dosage is above 1, or in a polyploid above half the ploidy."""
-    half = genotypes.ploidy / 2
-    blocks = (genotypes.dosages(block) for block in genotypes.blocks())
-    return any((dosages > half).any() for dosages in chain([genotypes.means], blocks))
 
 
 def fingerprints(genotypes: Genotypes) -> pd.DataFrame:
@@ -226,7 +218,7 @@ def _other_scale(candidates: Genotypes, means: Floats, variances: Floats, had_tw
     like = "as in a table coded 0/1" if half == 1 else "as in a table of diploids"
     if not had_twos and _many_twos(candidates.means / half, candidates.variances / half**2):
         return f"it has dosages of {candidates.ploidy}, and they had none, {like}"
-    if _many_twos(means, variances) and candidates.means.any() and not has_twos(candidates):
+    if _many_twos(means, variances) and candidates.means.any() and not candidates.has_twos:
         return f"no dosage is above {half:g}, {like}"
     return ""
 

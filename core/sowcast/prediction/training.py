@@ -18,7 +18,7 @@ from sowcast.data.source import checksum
 from sowcast.data.table import Table
 from sowcast.errors import InputError
 from sowcast.prediction.call_rate import usual_missing_fraction
-from sowcast.prediction.frequencies import fingerprints, has_twos, lowest_slope
+from sowcast.prediction.frequencies import fingerprints, lowest_slope
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -76,7 +76,7 @@ class Training:
             coding=genotypes.coding,
             ploidy=genotypes.ploidy,
             fingerprints=fingerprints(genotypes),
-            has_twos=has_twos(genotypes),
+            has_twos=genotypes.has_twos,
             lowest_slope=lowest_slope(genotypes) if marked else 1.0,
             uncalled=usual_missing_fraction(genotypes) if marked else 0.0,
             records=len(records),

@@ -81,7 +81,8 @@ def _beyond_additive(data: Dataset, trial: Indices) -> list[str]:
     cells, cell = np.unique_inverse(line * (trial.max() + 1) + trial)
     replicated = _repeat(cell) and len(cells) - len(rows) >= _LEAST_REPLICATES
     heterozygous = False
-    if len(rows := rows[rows < len(data.genotypes.lines)]):
+    # With two genotypes a marker, as in a backcross or a table of presence, dominance is additive.
+    if len(rows := rows[rows < len(data.genotypes.lines)]) and data.genotypes.has_twos:
         sample = data.genotypes.take_lines(rows[:: 1 + len(rows) // 200])
         heterozygous = not inbred(data.genotypes, sample.heterozygosity.mean())
     return [

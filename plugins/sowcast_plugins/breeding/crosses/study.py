@@ -99,6 +99,14 @@ class Crosses(Study):
                 f"The parents have ploidy {genotypes.ploidy}, and {self.progeny} progeny are "
                 "predicted only for diploids. Give --progeny f1."
             )
+        if genotypes.coding == "0/1/2" and not (
+            genotypes.has_twos or "reader.coding" in self.reader
+        ):
+            raise InputError(
+                f"{genotypes.source} has no dosage above 1, so 1 could mean two things. If it is "
+                "presence or a homozygote, fit the model again with --set reader.coding=0/1. If it "
+                "is a heterozygote, as in a backcross, give --set reader.coding=0/1/2."
+            )
         rows, possible = self._parents(genotypes)
         outbred = ~inbred(genotypes.take_lines(rows))
         segregate = self.progeny != "f1" or outbred.any()
