@@ -52,7 +52,7 @@ def test_a_run_killed_at_random_points_ends_like_an_unbroken_one(tmp_path, sourc
                 work.run(out, source)
         assert [path.name for path in out.iterdir()] == [".unfinished"]
     work.run(out, source, chains=6, steps=20, diary=diary)
-    resumed = pd.read_csv(out / "walks.csv", float_precision="round_trip")["position"]
+    resumed = pd.read_csv(out / "walks.csv", converters={"position": float})["position"]
     assert resumed.tolist() == work.walks(Job(), chains=6, steps=20)
     assert len(lines_in(diary)) < 6 * 20 + 20
     assert {path.name for path in out.iterdir()} == {"walks.csv", "report.html", "run.json"}
