@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.testing import assert_allclose
+from scipy.linalg import helmert
 
 import sowcast
 from sowcast.interfaces import Job
@@ -23,10 +24,10 @@ def plain_gblup(population):
     """The accuracies in the four cells of Table 2, with λ by REML on a grid."""
     dosages = population.genotypes.dosages().astype(float)
     tested = population.true_yields.index.isin(population.phenotypes.index)
-    left, singular, right = np.linalg.svd(dosages[tested] - dosages[tested].mean(axis=0), False)
-    left, singular, right = left[:, :-1], singular[:-1], right[:-1]
+    without_mean = helmert(tested.sum())
+    left, singular, right = np.linalg.svd(without_mean @ dosages[tested], full_matrices=False)
     spreads = singular**2 + np.geomspace(1e-3, 1e7, 400)[:, None]
-    for contrasts in population.phenotypes.to_numpy().T @ left:
+    for contrasts in (without_mean @ population.phenotypes.to_numpy()).T @ left:
         squares = (contrasts**2 / spreads).sum(axis=1)
         best = (len(contrasts) * np.log(squares) + np.log(spreads).sum(axis=1)).argmin()
         gebv = dosages[~tested] @ (singular * contrasts / spreads[best] @ right)
