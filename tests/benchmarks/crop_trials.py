@@ -38,7 +38,7 @@ def accuracy(data, trait, how, scheme, models, workers):
         own = how if model == "cgm-wgp" else {}
         found = sowcast.cross_validate(
             data, trait, model=model, scheme=scheme, by="site", workers=workers, **own
-        ).predictions
+        ).predictions.query("trait == @trait")
         large = found.groupby("environment").filter(lambda rows: len(rows) > LARGE)
         r = large.groupby("environment")["predicted"].corr(large["observed"])
         lead = (rows[0]["each"] if rows else r) - r
