@@ -74,7 +74,11 @@ def main():
         print(fit.output)
         harness.report("Fit", fit)
         scores = "--out", folder / "scores.csv"
-        return harness.report("Score", harness.sowcast("predict", model, *genotypes, *scores))
+        harness.report("Score", harness.sowcast("predict", model, *genotypes, *scores))
+        folds = "--scheme", "kfold", "--out", folder / "cv"
+        validation = harness.sowcast("cv", *genotypes, *records, *folds)
+        print(validation.output)
+        return harness.report("Five folds", validation)
 
 
 if __name__ == "__main__":
