@@ -5,7 +5,7 @@ from sowcast.testing import contract
 from tests.testing.example import example_components
 
 COMPONENTS = {component.name: component for component in example_components()}
-SMALLER = {"elliptical": {"chains": 1000, "steps": 30}, "forest": {"trees": 20}}
+SMALLER = {"elliptical": {"chains": 1000}, "forest": {"trees": 20}}
 
 test_contracts = contract(*(its(**SMALLER.get(name, {})) for name, its in COMPONENTS.items()))
 
